@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/seqwave/runtime.h version_line REGEX "define SQW_VERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(seqwave VERSION ${version} LANGUAGES C
+        DESCRIPTION "Mirror padding, STFT, log-mel features and sequence convolution")
+
+# Inside another project, or a Python wheel, only the libraries are wanted.
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  set(standalone ON)
+else()
+  set(standalone OFF)
+endif()
+
+option(SEQWAVE_OPENMP "Run on OpenMP threads, if the compiler has them" ON)
+option(SEQWAVE_ACL "Build libseqwave_acl, the AscendCL interface" ${standalone})
+option(SEQWAVE_CLI "Build the seqwave command (needs libsndfile, libsoxr, libpng)" ${standalone})
+option(SEQWAVE_EXAMPLES "Build the examples" OFF)
+option(SEQWAVE_TESTS "Build the tests (needs cmocka)" OFF)
+option(SEQWAVE_BENCH "Build the benchmarks' C rivals (needs FFTW, OpenBLAS)" OFF)
+option(SEQWAVE_INSTALL "Generate install rules" ${standalone})
+option(SEQWAVE_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+if(SEQWAVE_WERROR)
+  list(APPEND warnings -Werror)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
+
+include(GNUInstallDirs)
+if(SEQWAVE_TESTS)
+  enable_testing()
+endif()
+
+add_subdirectory(src)
+foreach(part acl cli examples tests bench)
+  string(TOUPPER ${part} switch)
+  if(SEQWAVE_${switch} AND EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+if(SKBUILD)
+  add_subdirectory(python)
+endif()
+if(SEQWAVE_INSTALL)
+  include(cmake/install.cmake OPTIONAL)
+endif()
