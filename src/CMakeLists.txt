@@ -1,0 +1,70 @@
+# seqwave::seqwave (shared) and seqwave::static, from one set of objects.
+
+# What every object of the library is compiled with. The same bits everywhere need every fused
+# multiply-add to be written out.
+add_library(seqwave_internal INTERFACE)
+target_include_directories(seqwave_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(seqwave_internal INTERFACE _POSIX_C_SOURCE=200809L)
+target_compile_options(seqwave_internal INTERFACE
+  "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-fast-math;-fno-math-errno>")
+
+file(GLOB core_sources CONFIGURE_DEPENDS api/*.c base/*.c ops/*.c cpu/*.c)
+add_library(seqwave_core OBJECT ${core_sources})
+target_link_libraries(seqwave_core PRIVATE seqwave_internal)
+set(objects $<TARGET_OBJECTS:seqwave_core>)
+set(dependencies m)
+
+if(SEQWAVE_OPENMP)
+  find_package(OpenMP COMPONENTS C)
+endif()
+if(SEQWAVE_OPENMP AND OpenMP_C_FOUND)
+  target_link_libraries(seqwave_core PRIVATE OpenMP::OpenMP_C)
+  list(APPEND dependencies OpenMP::OpenMP_C)
+endif()
+
+# The kernels, once per tier and precision. cpu/dispatch.h has the same list of tiers.
+set(tiers generic)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+  list(APPEND tiers avx2 avx512)
+  set(avx2_flags -mavx2 -mfma)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+                   -mprefer-vector-width=512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  list(APPEND tiers neon)
+endif()
+
+function(add_kernels tier)
+  foreach(bits 32 64)
+    set(target seqwave_${tier}_${bits})
+    add_library(${target} OBJECT ${ARGN})
+    target_link_libraries(${target} PRIVATE seqwave_internal)
+    target_compile_definitions(${target} PRIVATE SQW_TIER=${tier} SQW_REAL_BITS=${bits})
+    target_compile_options(${target} PRIVATE ${${tier}_flags})
+    list(APPEND objects $<TARGET_OBJECTS:${target}>)
+  endforeach()
+  set(objects ${objects} PARENT_SCOPE)
+endfunction()
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c)
+if(kernel_sources)
+foreach(tier ${tiers})
+  add_kernels(${tier} ${kernel_sources})
+endforeach()
+endif()
+
+# Appends to `objects` and `dependencies` if CUDA is to be built.
+include(cuda/cuda.cmake OPTIONAL)
+
+add_library(seqwave SHARED ${objects})
+add_library(seqwave_static STATIC ${objects})
+set_target_properties(seqwave PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(seqwave_static PROPERTIES OUTPUT_NAME seqwave EXPORT_NAME static)
+foreach(library seqwave seqwave_static)
+  set_target_properties(${library} PROPERTIES LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+endforeach()
+add_library(seqwave::seqwave ALIAS seqwave)
+add_library(seqwave::static ALIAS seqwave_static)

@@ -1,0 +1,95 @@
+#include "base/parallel.h"
+
+#include <stdatomic.h>
+
+#include "base/float_mode.h"
+#include "base/options.h"
+#include "base/sizes.h"
+#include "seqwave/runtime.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+#endif
+
+enum {
+    CYCLES_PER_THREAD = 150000, /* several times the cost of waking a sleeping thread */
+    TASKS_PER_THREAD = 8,       /* evens out threads that start late or run slowly */
+};
+
+static atomic_int thread_limit;
+
+sqw_status sqw_set_num_threads(int threads)
+{
+    SQW_TRY(sqw_check_range("threads", threads, 0, SQW_MAX_THREADS));
+    atomic_store(&thread_limit, threads);
+    return SQW_OK;
+}
+
+int sqw_useful_threads(int threads, double cycles)
+{
+    const double useful = cycles / CYCLES_PER_THREAD;
+    return useful >= threads ? threads : (int)sqw_max((int)useful, 1);
+}
+
+#ifdef _OPENMP
+
+/* libgomp's pool does not survive a fork: the child's next parallel region would hang. The pool may
+ * be another library's doing, so this is registered at load. LLVM's runtime needs no help. */
+#ifndef KMP_VERSION_MAJOR
+static void release_pool(void)
+{
+    (void)omp_pause_resource_all(omp_pause_soft);
+}
+
+__attribute__((constructor)) static void release_pool_before_forks(void)
+{
+    (void)pthread_atfork(release_pool, NULL, NULL);
+}
+#endif
+
+int sqw_get_num_threads(void)
+{
+    const int limit = atomic_load(&thread_limit);
+    return limit ? limit : (int)sqw_min(omp_get_max_threads(), SQW_MAX_THREADS);
+}
+
+static void run_team(int threads, int64_t count, int64_t grain, sqw_task *task, const void *context)
+{
+    const int64_t step =
+        sqw_round_up(sqw_ceil_div(count, (int64_t)threads * TASKS_PER_THREAD), grain);
+#pragma omp parallel num_threads(threads)
+    {
+        const uint64_t mode = sqw_enter_float_mode();
+#pragma omp for schedule(dynamic) nowait
+        for (int64_t first = 0; first < count; first += step)
+            task(context, first, sqw_min(first + step, count), omp_get_thread_num());
+        sqw_leave_float_mode(mode);
+    }
+}
+
+#else
+
+int sqw_get_num_threads(void)
+{
+    return 1;
+}
+
+#endif
+
+void sqw_parallel_for(int threads, int64_t count, int64_t grain, sqw_task *task,
+                      const void *context)
+{
+    threads = (int)sqw_min(threads, sqw_ceil_div(count, grain));
+#ifdef _OPENMP
+    if (threads > 1) {
+        run_team(threads, count, grain, task, context);
+        return;
+    }
+#endif
+    if (threads > 0) {
+        const uint64_t mode = sqw_enter_float_mode();
+        task(context, 0, count, 0);
+        sqw_leave_float_mode(mode);
+    }
+}

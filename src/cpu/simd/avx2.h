@@ -1,0 +1,80 @@
+/* x86-64 with AVX2 and FMA. */
+#ifndef SQW_CPU_SIMD_AVX2_H
+#define SQW_CPU_SIMD_AVX2_H
+
+#define VECTOR_BYTES 32
+#define VECTOR_REGISTERS 16
+
+#if SQW_REAL_BITS == 32
+#define INTRINSIC(name) _mm256_##name##_ps
+#else
+#define INTRINSIC(name) _mm256_##name##_pd
+#endif
+
+#include "cpu/simd/x86.h"
+
+typedef vec vmask;
+
+SQW_INLINE vmask vless(vec a, vec b)
+{
+    return INTRINSIC(cmp)(a, b, _CMP_LT_OQ);
+}
+
+SQW_INLINE vmask vequal(vec a, vec b)
+{
+    return INTRINSIC(cmp)(a, b, _CMP_EQ_OQ);
+}
+
+SQW_INLINE vec vselect(vmask mask, vec a, vec b)
+{
+    return INTRINSIC(blendv)(b, a, mask);
+}
+
+SQW_INLINE __m256i first_lanes(int count)
+{
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count * (SQW_REAL_BITS / 32)),
+                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+SQW_INLINE vec vload_part(const real *from, int count)
+{
+    return INTRINSIC(maskload)(from, first_lanes(count));
+}
+
+SQW_INLINE void vstore_part(real *to, vec a, int count)
+{
+    INTRINSIC(maskstore)(to, first_lanes(count), a);
+}
+
+/* Transposes the 2 x 2 matrix of 128-bit halves. */
+SQW_INLINE void transpose_halves(vec *a, vec *b)
+{
+    const vec lows = INTRINSIC(permute2f128)(*a, *b, 0x20);
+    *b = INTRINSIC(permute2f128)(*a, *b, 0x31);
+    *a = lows;
+}
+
+SQW_INLINE void vzip(vec a, vec b, vec *low, vec *high)
+{
+    *low = INTRINSIC(unpacklo)(a, b);
+    *high = INTRINSIC(unpackhi)(a, b);
+    transpose_halves(low, high);
+}
+
+SQW_INLINE void vunzip(vec low, vec high, vec *a, vec *b)
+{
+    transpose_halves(&low, &high);
+    *a = INTRINSIC(shuffle)(low, high, GROUP == 4 ? 0x88 : 0x0);
+    *b = INTRINSIC(shuffle)(low, high, GROUP == 4 ? 0xDD : 0xF);
+}
+
+SQW_INLINE void vtranspose(vec rows[LANES])
+{
+    UNROLL
+    for (int i = 0; i < GROUP; i++)
+        transpose_halves(&rows[i], &rows[GROUP + i]);
+    transpose_groups(rows);
+    transpose_groups(rows + GROUP);
+}
+
+#endif
