@@ -1,0 +1,83 @@
+# Short commands for common jobs. Each installs what it lacks; the build itself is CMake's.
+#
+#   make                    the libraries, the command and the examples, in build/release
+#   make demo [AUDIO=files] audio -> log-mel -> convolution, with a picture
+#   make test               the C, Python and command-line tests
+#   make test-peers         comparisons with torch and other packages (a download of gigabytes)
+#   make test-interface     the pinned interface and the manual's examples (needs those too)
+#   make test-packaging     every package, installed outside the checkout
+#   make bench [BENCH=args] the benchmarks
+#   make lint               formatting, clang-tidy, ruff and mypy
+#   make install [PREFIX=/usr/local]
+#   make package            a .deb, an sdist and a wheel, in dist/
+#   make clean
+#
+# SEQWAVE_CUDA=ON or AUTO adds the CUDA back end, which only `make install` builds unasked.
+# CMAKE_ARGS is passed to CMake, and PYTHON names the interpreter.
+
+AUDIO ?= examples/clips/*.wav
+PREFIX ?= /usr/local
+export SEQWAVE_CUDA ?= $(if $(filter install,$(MAKECMDGOALS)),AUTO,OFF)
+
+build := build/release
+jobs := $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+configure := cmake --preset release --log-level=WARNING -DSEQWAVE_CUDA=$(SEQWAVE_CUDA) $(CMAKE_ARGS)
+compile := cmake --build $(build)
+
+.PHONY: all demo test test-peers test-interface test-packaging bench lint install package clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	$(configure)
+	$(compile)
+
+demo:
+	@scripts/install-packages build
+	$(configure)
+	$(compile) --target demo
+	$(build)/examples/demo -o build/demo.png $(AUDIO)
+
+test:
+	@scripts/install-packages build test python
+	$(configure) -DSEQWAVE_TESTS=ON
+	$(compile)
+	ctest --test-dir $(build) -j $(jobs) -LE slow --output-on-failure --no-tests=error
+	scripts/python-env --seqwave test
+	.venv-test/bin/python -m pytest -q tests/python tests/cli
+
+test-peers: all
+	scripts/python-env --seqwave peers
+	.venv-peers/bin/python -m pytest -q tests/peers
+
+test-interface: all
+	@scripts/install-packages clang
+	scripts/python-env --seqwave test peers
+	.venv-test/bin/python -m pytest -q tests/interface
+
+test-packaging: package
+	.venv-test/bin/python -m pytest -q tests/packaging
+
+bench:
+	@scripts/install-packages build python bench
+	scripts/python-env --seqwave bench
+	$(configure) -DSEQWAVE_BENCH=ON
+	$(compile)
+	.venv-peers/bin/python -m bench $(BENCH)
+
+lint:
+	scripts/lint
+
+install: all
+	cmake --install $(build) --prefix "$(PREFIX)"
+
+package: all
+	@scripts/install-packages deb python
+	scripts/python-env test
+	rm -rf dist
+	.venv-test/bin/python -m build --no-isolation --outdir dist
+	cpack --config $(build)/CPackConfig.cmake -B $(build)/deb
+	mv $(build)/deb/*.deb dist
+
+clean:
+	rm -rf build dist
