@@ -1,0 +1,46 @@
+"""Programs built against an earlier release keep working."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import abi
+import pytest
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def interface(prefix):
+    if sys.maxsize < 2**32:
+        pytest.skip("the layouts are recorded for 64-bit machines")
+    return abi.describe(prefix)
+
+
+def test_nothing_recorded_has_changed_or_gone(interface):
+    assert sorted(abi.recorded() - interface) == []
+
+
+def test_additions_are_recorded(interface):
+    assert sorted(interface - abi.recorded()) == [], abi.__doc__
+
+
+def test_the_libraries_export_exactly_what_the_headers_declare(prefix):
+    exported = set().union(*map(abi.exported, abi.libraries(prefix)))
+    assert exported == set(abi.functions(abi.declarations(prefix)))
+
+
+def test_the_static_library_keeps_to_its_prefix(prefix):
+    (archive,) = prefix.rglob("libseqwave.a")
+    symbols = abi.output("nm", "-g", "--defined-only", "--format=just-symbols", archive).split()
+    assert "sqw_run" in symbols
+    assert [name for name in symbols if not name.startswith("sqw_")] == []
+
+
+def test_the_frozen_c_client(compile_c):
+    assert abi.output(compile_c(HERE / "frozen_client.c")) == "ok\n"
+
+
+def test_the_frozen_python_client(tmp_path):
+    command = [sys.executable, "-Werror", HERE / "frozen_client.py"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "ok\n"

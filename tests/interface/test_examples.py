@@ -1,0 +1,49 @@
+"""The manual's fenced `c` and `python` examples are complete programs, and run."""
+
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def fenced(language):
+    pattern = re.compile(rf"^ *```{language}\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+    for page in PAGES:
+        text = page.read_text()
+        for block in pattern.finditer(text):
+            line = text.count("\n", 0, block.start()) + 1
+            yield pytest.param(textwrap.dedent(block[1]), id=f"{page.name}:{line}")
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a command in a folder that, like a checkout, has the clips in examples/clips."""
+    shutil.copytree(ROOT / "examples/clips", tmp_path / "examples/clips")
+    return lambda *command: (
+        subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, timeout=300).returncode
+    )
+
+
+@pytest.mark.parametrize("code", list(fenced("c")))
+def test_c_example(code, compile_c, run, tmp_path):
+    source = tmp_path / "example.c"
+    source.write_text(code)
+    assert run(compile_c(source)) == 0
+
+
+@pytest.mark.parametrize("code", list(fenced("python")))
+def test_python_example(code, run, tmp_path):
+    """One that needs only NumPy runs where there is nothing else to lean on."""
+    modules = set(re.findall(r"^\s*(?:import|from) ([\w.]+)", code, re.MULTILINE))
+    light = {"seqwave", "seqwave.compat", "numpy", *sys.stdlib_module_names}
+    python = ROOT / (".venv-test" if modules <= light else ".venv-peers") / "bin/python"
+    script = tmp_path / "example.py"
+    script.write_text(code)
+    assert run(python, script) == 0

@@ -1,0 +1,73 @@
+"""Includes point one way."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+# What a folder may include besides itself and the public headers.
+ALLOWED = {
+    "include": [],
+    "src/base": [],
+    "src/math": ["src/base"],
+    "src/ops": ["src/math", "src/base"],
+    "src/cpu": ["src/ops", "src/math", "src/base"],
+    "src/cuda": ["src/ops", "src/math", "src/base"],
+    "src/api": ["src/cpu", "src/cuda", "src/ops", "src/math", "src/base"],
+    "acl": [],
+    "cli": [],
+    "python": [],
+    "bench": [],
+    "examples": ["acl/include", "cli"],
+    "tests/reference": [],
+}
+
+# System headers that have one home.
+HOMES = {
+    r".*intrin\.h|arm_neon\.h": "src/cpu/simd",
+    r"omp\.h": "src/base/parallel.c",
+    r"cuda.*\.h": "src/cuda",
+}
+
+
+def includes(folder):
+    """Yields each source file in the folder with each name that it includes."""
+    for source in sorted((ROOT / folder).rglob("*")):
+        if source.suffix in {".c", ".h", ".cpp", ".cu", ".cuh"}:
+            for name in re.findall(r'^\s*#\s*include\s*["<](.+)[">]', source.read_text(), re.M):
+                yield source, name
+
+
+def locate(source, name):
+    """The project's file that the name stands for, or None for a system header."""
+    bases = [
+        source.parent,
+        *(ROOT / base for base in (".", "include", "acl/include", "src", "tests")),
+    ]
+    return next(((base / name).resolve() for base in bases if (base / name).is_file()), None)
+
+
+def test_every_folder_of_the_library_has_a_rule():
+    assert {f"src/{path.name}" for path in (ROOT / "src").iterdir() if path.is_dir()} <= set(
+        ALLOWED
+    )
+
+
+@pytest.mark.parametrize("folder", ALLOWED)
+def test_direction(folder):
+    allowed = [ROOT / other for other in (folder, "include", *ALLOWED[folder])]
+    edges = [(source, locate(source, name)) for source, name in includes(folder)]
+    assert edges
+    assert [
+        f"{source} includes {target}"
+        for source, target in edges
+        if target and not any(map(target.is_relative_to, allowed))
+    ] == []
+
+
+@pytest.mark.parametrize(("pattern", "home"), HOMES.items())
+def test_machine_dependent_headers_stay_at_home(pattern, home):
+    users = {source for source, name in includes("src") if re.fullmatch(pattern, name)}
+    assert [source for source in users if not source.is_relative_to(ROOT / home)] == []
