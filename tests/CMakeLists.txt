@@ -1,4 +1,5 @@
-# One cmocka program for each c/test_*.c. Those named test_slow_* get the label `slow`.
+# One cmocka program for each c/test_*.c. Those named test_slow* and test_threads* get the labels
+# `slow` and `threads`.
 
 # A cross build has no cmocka of its own, so it may compile one from source.
 set(SEQWAVE_CMOCKA_SOURCE "" CACHE PATH "A cmocka source tree to build, in place of the system's")
@@ -32,8 +33,8 @@ foreach(source ${programs})
   target_link_libraries(${program} PRIVATE seqwave_test_support)
   add_test(NAME ${program} COMMAND ${program})
   set_tests_properties(${program} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
-  if(program MATCHES "^test_slow_")
-    set_tests_properties(${program} PROPERTIES LABELS slow)
+  if(program MATCHES "^test_(slow|threads)")
+    set_tests_properties(${program} PROPERTIES LABELS ${CMAKE_MATCH_1})
   endif()
 endforeach()
 

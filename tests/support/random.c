@@ -1,5 +1,7 @@
 #include "support/random.h"
 
+#include <stdlib.h>
+
 #include "support/arena.h"
 
 static uint64_t counter;
@@ -33,6 +35,13 @@ double random_real(void)
 bool one_in(int64_t n)
 {
     return random_int(1, n) == 1;
+}
+
+int64_t rounds(int64_t usual)
+{
+    const char *effort = getenv("SEQWAVE_TEST_EFFORT");
+    const int64_t scaled = effort ? usual * strtoll(effort, NULL, 10) / 100 : usual;
+    return scaled > 1 ? scaled : 1;
 }
 
 int64_t *random_offsets(int64_t sequences, int64_t longest)
