@@ -4,7 +4,10 @@
 
 #include "ops/mirror_pad.h"
 
-enum { SQW_PAD_CELL_LIMIT = 128 };
+enum { SQW_PAD_CELL_LIMIT = 128 }; /* bytes; a wider cell is quicker as a row */
+
+/* In a loop too short to repay the checks that the compiler puts before a vectorised one. */
+#define KEEP_SCALAR() __asm__("")
 
 /* A rectangle in the last two axes of the written tensor: `rows` by `cells`, from `index` on. */
 typedef struct sqw_pad_panel {

@@ -1,6 +1,8 @@
 /* The backward pass. A tile of one row of the gradient gathers the padded rows that read it, in
- * their order, so each sum has the order that math/mirror_pad.h defines wherever tiles are cut. */
+ * their order, so each sum has the order that math/mirror_pad.h defines wherever tiles are cut.
+ * Most inputs have one reader, though, and then the sum is a copy. */
 #include "base/scalar.h"
+#include "cpu/copy.h"
 #include "cpu/mirror_pad.h"
 
 enum { TILE_SCALARS = 1024 };
@@ -23,15 +25,18 @@ SQW_INLINE void add_scalar(tile *restrict sums, int64_t at, const char *from, sq
         sums->singles[at] += (float)sqw_read_scalar(from, dtype);
 }
 
-/* Moves a sum out of the tile, which is left ready for the next. */
-SQW_INLINE void take_scalar(tile *restrict sums, int64_t at, char *to, sqw_dtype dtype)
+SQW_INLINE void store_scalar(const tile *restrict sums, int64_t at, char *to, sqw_dtype dtype)
 {
-    if (dtype == SQW_FLOAT64) {
-        sqw_write_scalar(to, dtype, sums->doubles[at]);
-        sums->doubles[at] = -0.0;
-    } else {
-        sqw_write_scalar(to, dtype, sums->singles[at]);
-        sums->singles[at] = -0.0F;
+    sqw_write_scalar(to, dtype, dtype == SQW_FLOAT64 ? sums->doubles[at] : sums->singles[at]);
+}
+
+SQW_INLINE void clear_tile(tile *sums, int64_t scalars, sqw_dtype dtype)
+{
+    for (int64_t i = 0; i < scalars; i++) {
+        if (dtype == SQW_FLOAT64)
+            sums->doubles[i] = -0.0;
+        else
+            sums->singles[i] = -0.0F;
     }
 }
 
@@ -62,17 +67,17 @@ SQW_INLINE void add_row(tile *restrict sums, const char *row, const sqw_pad_axis
     }
 }
 
-SQW_INLINE void take_tile(tile *restrict sums, char *to, int64_t stride, int64_t cells,
-                          int64_t width, sqw_dtype dtype)
+SQW_INLINE void store_tile(const tile *restrict sums, char *to, int64_t stride, int64_t cells,
+                           int64_t width, sqw_dtype dtype)
 {
     const int64_t scalar = scalar_bytes(dtype);
     if (stride == width * scalar)
         for (int64_t i = 0; i < cells * width; i++)
-            take_scalar(sums, i, to + i * scalar, dtype);
+            store_scalar(sums, i, to + i * scalar, dtype);
     else
         for (int64_t i = 0; i < cells; i++)
             for (int64_t k = 0; k < width; k++)
-                take_scalar(sums, i * width + k, to + i * stride + k * scalar, dtype);
+                store_scalar(sums, i * width + k, to + i * stride + k * scalar, dtype);
 }
 
 /* Counts through the padded rows that read one plain row. */
@@ -101,39 +106,98 @@ SQW_INLINE bool advance_readers(readers *walk, const sqw_pad_geometry *geometry)
     return false;
 }
 
+/* Any part of the plain row that `walk` names: its cells `first` to `end` - 1. */
+SQW_INLINE void gather_row(char *plain, readers *walk, const sqw_pad_geometry *geometry,
+                           int64_t first, int64_t end, sqw_dtype dtype)
+{
+    const int last = geometry->rank - 1;
+    const sqw_pad_axis across = geometry->axes[last];
+    const int64_t width = geometry->cell_bytes / scalar_bytes(dtype);
+    for (int64_t cells; first < end; first += cells) {
+        cells = (end - first) * width <= TILE_SCALARS ? end - first : TILE_SCALARS / width;
+        tile sums;
+        clear_tile(&sums, cells * width, dtype);
+        rewind_readers(walk, geometry, 0);
+        do {
+            const char *padded = geometry->padded;
+            for (int axis = 0; axis < last; axis++)
+                padded += walk->output[axis] * geometry->axes[axis].padded_stride;
+            add_row(&sums, padded, &across, geometry->mode, first, first + cells, width, dtype);
+        } while (advance_readers(walk, geometry));
+        store_tile(&sums, plain + first * across.plain_stride, across.plain_stride, cells, width,
+                   dtype);
+    }
+}
+
+/* Writes the cells `first` to `end` - 1 of a contiguous row, where cell i has two readers in
+ * `body`: i and `mirror` - i. A sum of two has no order. */
+SQW_INLINE void add_mirrored(char *plain, const char *body, int64_t mirror, int64_t first,
+                             int64_t end, int64_t cell, sqw_dtype dtype)
+{
+    for (int64_t i = first; i < end; i++) {
+        for (int64_t k = 0; k < cell; k += scalar_bytes(dtype)) {
+            const double own = sqw_read_scalar(body + (i * cell + k), dtype);
+            const double image = sqw_read_scalar(body + ((mirror - i) * cell + k), dtype);
+            sqw_write_scalar(plain + (i * cell + k), dtype,
+                             dtype == SQW_FLOAT64 ? own + image : (float)own + (float)image);
+            KEEP_SCALAR();
+        }
+    }
+}
+
+/* Each edge mirrors a stretch of the axis. The inputs between them, `first` to `end` - 1, have one
+ * reader; first > end if the stretches overlap. */
+typedef struct interior {
+    int64_t first, end;
+} interior;
+
+SQW_INLINE interior interior_of(const sqw_pad_axis *axis, int64_t skip)
+{
+    return (interior){axis->before ? axis->before + skip : 0,
+                      axis->size - (axis->after ? axis->after + skip : 0)};
+}
+
+SQW_INLINE bool is_inside(interior range, int64_t input)
+{
+    return input >= range.first && input < range.end;
+}
+
 SQW_INLINE void gather_panel(const sqw_pad_panel *panel, sqw_dtype dtype)
 {
     const sqw_pad_geometry *geometry = &panel->geometry;
     const int last = geometry->rank - 1;
-    const sqw_pad_axis across = geometry->axes[last];
-    const int64_t width = geometry->cell_bytes / scalar_bytes(dtype);
-    const int64_t tile_cells = sqw_min(TILE_SCALARS / width, panel->cells);
-    const int64_t row_end = panel->index[last] + panel->cells;
-    tile sums;
-    for (int64_t i = 0; i < tile_cells * width; i++) {
-        if (dtype == SQW_FLOAT64)
-            sums.doubles[i] = -0.0;
-        else
-            sums.singles[i] = -0.0F;
+    const sqw_pad_axis down = geometry->axes[last - 1], across = geometry->axes[last];
+    const int64_t cell = geometry->cell_bytes, skip = geometry->mode == SQW_PAD_REFLECT;
+    const int64_t first = panel->index[last], end = first + panel->cells;
+    const interior rows = interior_of(&down, skip), cells = interior_of(&across, skip);
+
+    bool usual =
+        across.plain_stride == cell && across.padded_stride == cell && cells.first <= cells.end;
+    char *plain = geometry->plain;
+    const char *unpadded =
+        geometry->padded + down.before * down.padded_stride + across.before * across.padded_stride;
+    for (int axis = 0; axis < last - 1; axis++) {
+        const sqw_pad_axis *outer = &geometry->axes[axis];
+        usual = usual && is_inside(interior_of(outer, skip), panel->index[axis]);
+        plain += panel->index[axis] * outer->plain_stride;
+        unpadded += (outer->before + panel->index[axis]) * outer->padded_stride;
     }
 
     readers walk;
     memcpy(walk.input, panel->index, sizeof walk.input);
-    for (int64_t row = 0; row < panel->rows; row++, walk.input[last - 1]++) {
-        char *plain = geometry->plain;
-        for (int axis = 0; axis < last; axis++)
-            plain += walk.input[axis] * geometry->axes[axis].plain_stride;
-        for (int64_t first = panel->index[last]; first < row_end; first += tile_cells) {
-            const int64_t end = sqw_min(first + tile_cells, row_end);
-            rewind_readers(&walk, geometry, 0);
-            do {
-                const char *padded = geometry->padded;
-                for (int axis = 0; axis < last; axis++)
-                    padded += walk.output[axis] * geometry->axes[axis].padded_stride;
-                add_row(&sums, padded, &across, geometry->mode, first, end, width, dtype);
-            } while (advance_readers(&walk, geometry));
-            take_tile(&sums, plain + first * across.plain_stride, across.plain_stride, end - first,
-                      width, dtype);
+    const int64_t bottom = panel->index[last - 1] + panel->rows;
+    for (int64_t row = panel->index[last - 1]; row < bottom; row++) {
+        char *to = plain + row * down.plain_stride;
+        if (usual && is_inside(rows, row)) {
+            const char *body = unpadded + row * down.padded_stride;
+            sqw_copy(to + first * cell, body + first * cell, panel->cells * cell);
+            add_mirrored(to, body, skip - 1, sqw_max(first, skip), sqw_min(end, cells.first), cell,
+                         dtype);
+            add_mirrored(to, body, 2 * across.size - 1 - skip, sqw_max(first, cells.end),
+                         sqw_min(end, across.size - skip), cell, dtype);
+        } else {
+            walk.input[last - 1] = row;
+            gather_row(to, &walk, geometry, first, end, dtype);
         }
     }
 }
