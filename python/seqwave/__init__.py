@@ -1,0 +1,41 @@
+"""The front end of speech and sequence models, on ragged batches.
+
+NumPy in, NumPy out; torch in, torch out; CuPy likewise. A clip gives the same bits alone and in
+any batch.
+
+>>> import numpy as np
+>>> import seqwave as sw
+>>> clips = sw.Ragged.from_list([np.zeros(16000, np.float32), np.zeros(8000, np.float32)])
+>>> mels = sw.Features("whisper")(clips)
+>>> sw.sequence_conv(mels, np.ones((3, 80, 384), np.float32), act="gelu")
+Ragged(float32 [150, 384], lengths=[100,  50])
+"""
+
+from seqwave import _core, compat
+from seqwave._convolution import SequenceConv
+from seqwave._features import Features
+from seqwave._functions import istft, mirror_pad, sequence_conv, sequence_pool, stft
+from seqwave._ragged import Ragged
+from seqwave._runtime import get_num_threads, info, set_num_threads
+from seqwave._stream import Stream
+from seqwave._transforms import Istft, Stft
+
+__version__ = _core.VERSION
+
+__all__ = [
+    "Features",
+    "Istft",
+    "Ragged",
+    "SequenceConv",
+    "Stft",
+    "Stream",
+    "compat",
+    "get_num_threads",
+    "info",
+    "istft",
+    "mirror_pad",
+    "sequence_conv",
+    "sequence_pool",
+    "set_num_threads",
+    "stft",
+]

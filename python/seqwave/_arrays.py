@@ -1,0 +1,116 @@
+"""Arrays of any framework, as the C library sees them."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqwave import _core
+from seqwave._frameworks import ELEMENT_SIZES, Array, Framework
+from seqwave._frameworks import numpy as numpy_framework
+
+NUMPY: Framework = numpy_framework
+
+_ARRAY_CLASSES = {"numpy": "ndarray", "torch": "Tensor", "cupy": "ndarray"}
+_frameworks: dict[type, Framework] = {np.ndarray: NUMPY}
+
+
+def framework_of(x: object) -> Framework | None:
+    """The framework that `x` is an array of. One that is not imported yet cannot be it."""
+    if framework := _frameworks.get(type(x)):
+        return framework
+    for package, array_class in _ARRAY_CLASSES.items():
+        if isinstance(x, getattr(sys.modules.get(package), array_class, ())):
+            _frameworks[type(x)] = importlib.import_module(f"seqwave._frameworks.{package}")
+            return _frameworks[type(x)]
+    return None
+
+
+def adopt(name: str, x: Any) -> tuple[Framework, Array]:
+    """`x` and its framework. Host memory of any other library is viewed as a NumPy array."""
+    if framework := framework_of(x):
+        return framework, x
+    if hasattr(x, "__dlpack__"):
+        return NUMPY, np.from_dlpack(x)
+    try:
+        return NUMPY, np.asarray(memoryview(x))
+    except TypeError:
+        raise TypeError(
+            f"{name} is of type {type(x).__name__}, but must be a NumPy, torch or CuPy array"
+        ) from None
+
+
+class Operand:
+    """An array that C can address: the caller's own, unless its layout forced a copy."""
+
+    __slots__ = ("array", "device", "dtype", "framework", "tensor")
+
+    def __init__(self, name: str, x: object) -> None:
+        framework, array = adopt(name, x)
+        self.framework = framework
+        self.dtype = framework.dtype(array)
+        if self.dtype not in ELEMENT_SIZES:
+            raise TypeError(f"{name} is {self.dtype}, but must be among {', '.join(ELEMENT_SIZES)}")
+        self.array = framework.plain(name, array)
+        self.device = framework.device(array)
+        self.tensor = _core.tensor(framework.export(self.array), self.dtype)
+
+
+def allocate(
+    framework: Framework, shape: tuple[int, ...], dtype: str, device: int
+) -> tuple[Array, _core.Tensor]:
+    array = framework.empty(shape, dtype, device)
+    return array, _core.tensor(framework.export(array), dtype)
+
+
+def untracked(name: str, x: object, reason: str) -> Operand:
+    """An operand that no gradient can reach. Asking for one is an error that gives `reason`."""
+    framework = framework_of(x)
+    if framework and framework.needs_gradient(x):
+        raise ValueError(f"{name} requires a gradient, but {reason}; pass {name}.detach()")
+    return Operand(name, x)
+
+
+class Constant(NamedTuple):
+    """A plan's own copy of an array, on the host."""
+
+    dtype: str
+    values: NDArray[Any]
+
+    @classmethod
+    def of(cls, name: str, x: object) -> Constant:
+        given = untracked(name, x, "it is copied as a constant")
+        return cls(given.dtype, given.framework.to_host(given.array).copy())
+
+    def tensor(self) -> _core.Tensor:
+        return _core.tensor(NUMPY.plain("values", self.values), self.dtype)
+
+
+def host_integers(name: str, x: object) -> NDArray[np.int64]:
+    """A fresh int64 array from nested lists or an array. One on a GPU is waited for."""
+    if framework := framework_of(x):
+        x = Operand(name, x)
+        dtype, values = x.dtype, framework.to_host(x.array)
+    else:
+        try:
+            values = np.asarray(x)
+        except ValueError:
+            raise ValueError(f"{name} has rows of different lengths") from None
+        if values.dtype.kind in "fO" and all(type(v) is int for v in np.array(x, object).flat):
+            values = np.array(x, object)  # NumPy gives up on integers that need over 64 bits
+            dtype = "int"
+        else:
+            dtype = values.dtype.name
+    if "int" not in dtype:
+        raise TypeError(f"{name} holds {dtype}, but must hold integers")
+    if (
+        values.dtype != np.int64
+        and values.size
+        and not -(2**63) < values.min() <= values.max() < 2**63
+    ):
+        raise ValueError(f"{name} holds {max(values.flat, key=abs)}, which does not fit in int64")
+    return values.astype(np.int64, order="C")

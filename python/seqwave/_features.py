@@ -1,0 +1,140 @@
+"""The plan Features."""
+
+from __future__ import annotations
+
+import numbers
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from seqwave import _core, _options
+from seqwave._arrays import Constant, Operand
+from seqwave._frameworks import CPU
+from seqwave._operator import Operator
+from seqwave._plan import Plan
+
+_ARRAY_OPTIONS = {"window": "window_values", "filterbank": "filterbank"}
+
+
+class Features(Plan):
+    """Spectrogram or log-mel features in one pass, with the numbers of a well-known front end.
+
+    `preset` is "whisper", "kaldi", "nemo", "librosa" or "torchaudio". It is only a set of values
+    for the options, any of which can be overridden; None turns one off. Samples are floats in
+    [-1, 1], or int16. A dense result has the original's layout, and a ragged one frames as rows.
+
+    >>> Features("whisper", n_mels=128)(np.zeros(16000, np.float32)).shape
+    (128, 100)
+    >>> Features("kaldi", n_mels=40)(Ragged(np.zeros(24000, np.int16), [0, 16000, 24000]))
+    Ragged(float32 [146, 40], lengths=[98, 48])
+    """
+
+    def __init__(self, preset: str, **overrides: Any) -> None:
+        self._resolve({"preset": _options.text("preset", preset)}, overrides)
+
+    def _resolve(self, base: dict[str, str], overrides: dict[str, Any]) -> None:
+        lines, tensors = [], {}
+        for key, value in overrides.items():
+            if key in _ARRAY_OPTIONS and not isinstance(value, str | None):
+                tensors[_ARRAY_OPTIONS[key]] = Constant.of(key, value).tensor()
+            else:
+                lines.append(_setting(key, value))
+        plan = _core.features(CPU, **base, overrides="\n".join(lines), **tensors)
+        # The settings hold the arrays too, so they are all that a pickle or a GPU's plan needs.
+        self._operator = Operator("features", {"settings": _core.features_settings(plan)}, {})
+        self._operator.keep(plan)
+
+    @classmethod
+    def from_settings(cls, settings: str, **overrides: Any) -> Features:
+        """The plan that `settings` describes, whether Python, C or the command wrote them.
+
+        >>> Features.from_settings(Features("nemo", n_mels=64).settings).bands
+        64
+        """
+        features = cls.__new__(cls)
+        features._resolve({"settings": _options.text("settings", settings)}, overrides)
+        return features
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], **overrides: Any) -> Features:
+        """`from_settings` on a file."""
+        return cls.from_settings(Path(path).read_text(encoding="utf-8"), **overrides)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes `settings` to a file."""
+        Path(path).write_text(self.settings, encoding="utf-8")
+
+    @property
+    def settings(self) -> str:
+        """Every resolved value, as versioned `key=value` text."""
+        return str(self._operator.options["settings"])
+
+    def filterbank(self, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+        """The mel bank as a matrix `[n_mels, n_fft//2 + 1]`, in float32 or float64."""
+        matrix = np.empty((self.bands, self.n_fft // 2 + 1), np.dtype(dtype).newbyteorder("="))
+        _core.features_filterbank(self._host_plan(), Operand("dtype", matrix).tensor)
+        return matrix
+
+    @property
+    def sample_rate(self) -> int:
+        """The rate in Hz that the samples must have. Nothing is resampled."""
+        return self._info()["sample_rate"]
+
+    @property
+    def n_fft(self) -> int:
+        """The size of the transform."""
+        return self._info()["n_fft"]
+
+    @property
+    def hop_length(self) -> int:
+        """The samples from one frame to the next."""
+        return self._info()["hop_length"]
+
+    @property
+    def bands(self) -> int:
+        """The values in a frame: `n_mels`, or `n_fft//2 + 1` without a mel bank."""
+        return self._info()["bands"]
+
+    @property
+    def time_major(self) -> bool:
+        """Whether a dense result is `[..., frames, bands]`, and not `[..., bands, frames]`."""
+        return self._info()["time_major"]
+
+    @property
+    def dtype(self) -> str:
+        """The name of the result's type."""
+        return self._info()["dtype"]
+
+    def __repr__(self) -> str:
+        return f"Features({', '.join(f'{key}={value}' for key, value in self._info().items())})"
+
+    def _host_plan(self) -> _core.Plan:
+        return self._operator.plan(self._usual_dtype, CPU)
+
+    def _info(self) -> _core.FeaturesInfo:
+        return _core.features_describe(self._host_plan())
+
+
+def _setting(key: str, value: Any) -> str:
+    """One line of settings text. The library knows the keys, and what each takes."""
+    if not key.isidentifier():
+        raise ValueError(f"{key!r} is no option of Features")
+    if key == "dtype" and not isinstance(value, str | None):
+        name = str(value)
+        value = name.removeprefix("torch.") if name.startswith("torch.") else np.dtype(value).name
+    if isinstance(value, bool | np.bool_ | None):
+        return f"{key}={str(value).lower()}"
+    if isinstance(value, numbers.Integral):
+        return f"{key}={_options.integer(key, value)}"
+    if isinstance(value, numbers.Real):
+        return f"{key}={float(value)!r}"
+    if not isinstance(value, str):
+        raise TypeError(
+            f"{key} is of type {type(value).__name__}, but must be a number, a name, a bool or None"
+        )
+    if not value.isprintable():
+        raise ValueError(f"{key} is {value!r}, but must be a name on one line")
+    return f"{key}={_options.text(key, value)}"

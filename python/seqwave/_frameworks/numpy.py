@@ -1,0 +1,71 @@
+"""NumPy arrays, through the buffer protocol."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqwave import _core
+from seqwave._frameworks import CPU, ELEMENT_SIZES, Array
+
+_CACHE_LINE = 64
+_ALIGN_FROM = 1 << 17  # bytes; a smaller result gains less than aligning it costs
+
+# dtype.name takes microseconds.
+_NAMES = {np.dtype(name): name for name in ELEMENT_SIZES if name != "bfloat16"}
+
+
+def dtype(x: Array) -> str:
+    return _NAMES.get(x.dtype) or str(x.dtype.name)
+
+
+def device(x: Array) -> int:
+    return CPU
+
+
+def needs_gradient(x: Array) -> bool:
+    return False
+
+
+def plain(name: str, x: Array) -> Array:
+    if type(x) is not np.ndarray and isinstance(x, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array, but masks are not read; pass {name}.filled()")
+    flags = x.flags
+    whole_strides = flags.c_contiguous or not any(stride % x.itemsize for stride in x.strides)
+    if whole_strides and flags.aligned and x.dtype.isnative:
+        return x
+    return x.astype(x.dtype.newbyteorder("="), order="C")
+
+
+def export(x: Array) -> object:
+    return x
+
+
+def empty(shape: tuple[int, ...], dtype: str, device: int) -> Array:
+    if dtype == "bfloat16" and dtype not in np.sctypeDict:
+        raise TypeError("NumPy has no bfloat16; pass a torch tensor, or import ml_dtypes first")
+    size = math.prod(shape) * ELEMENT_SIZES[dtype]
+    if size < _ALIGN_FROM:
+        return np.empty(shape, dtype)
+    # NumPy asks for huge pages by itself, but aligns only to 16 bytes.
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    skipped = -_core.address(_core.tensor(memory, "uint8")) % _CACHE_LINE
+    return np.ndarray(shape, dtype, memory, skipped)
+
+
+def stream(device: int) -> int:
+    return 0
+
+
+def to_host(x: Array) -> NDArray[Any]:
+    return np.asarray(x)
+
+
+def from_host(x: NDArray[Any], device: int) -> Array:
+    return x
+
+
+def concatenate(arrays: Sequence[Array]) -> Array:
+    return np.concatenate(arrays)

@@ -1,0 +1,77 @@
+"""torch tensors on the CPU and on CUDA, through DLPack."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils.dlpack import to_dlpack
+
+from seqwave import _core
+from seqwave._frameworks import CPU, ELEMENT_SIZES, Array
+
+_HUGE_PAGES_FROM = 1 << 22  # bytes, as in NumPy
+_TYPES = {name: getattr(torch, name) for name in ELEMENT_SIZES}
+_NAMES = {element: name for name, element in _TYPES.items()}
+_HOST = torch.device("cpu")
+
+
+def _place(device: int) -> Any:
+    return _HOST if device == CPU else torch.device("cuda", device)
+
+
+def dtype(x: Array) -> str:
+    return _NAMES.get(x.dtype) or str(x.dtype)
+
+
+def device(x: Array) -> int:
+    return int(x.get_device())
+
+
+def needs_gradient(x: Array) -> bool:
+    return bool(x.requires_grad and torch.is_grad_enabled())
+
+
+def plain(name: str, x: Array) -> Array:
+    if x.layout is not torch.strided or x.is_nested:
+        kind = "nested" if x.is_nested else x.layout
+        raise TypeError(f"{name} is a {kind} tensor, but must be an ordinary strided one")
+    if not (x.is_cpu or x.is_cuda):
+        raise ValueError(f"{name} is on {x.device}, but must be on the CPU or a CUDA device")
+    # These two bits change a view's values and not its memory, and DLPack drops them.
+    return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
+
+
+def export(x: Array) -> object:
+    return to_dlpack(x)
+
+
+def empty(shape: tuple[int, ...], dtype: str, device: int) -> Array:
+    try:
+        result = torch.empty(shape, dtype=_TYPES[dtype], device=_place(device))
+    except RuntimeError as error:
+        if device != CPU and not isinstance(error, torch.OutOfMemoryError):
+            raise
+        raise MemoryError(f"cannot allocate a {dtype} tensor of shape {list(shape)}") from error
+    if device == CPU and math.prod(shape) * ELEMENT_SIZES[dtype] >= _HUGE_PAGES_FROM:
+        _core.advise_huge_pages(_core.tensor(export(result), dtype))
+    return result
+
+
+def stream(device: int) -> int:
+    return int(torch.cuda.current_stream(device).cuda_stream)
+
+
+def to_host(x: Array) -> NDArray[Any]:
+    x = x.detach()
+    return np.asarray((x.view(torch.int16) if x.dtype is torch.bfloat16 else x).cpu().numpy())
+
+
+def from_host(x: NDArray[Any], device: int) -> Array:
+    return torch.tensor(x, device=_place(device))
+
+
+def concatenate(arrays: Sequence[Array]) -> Array:
+    return torch.cat(list(arrays))

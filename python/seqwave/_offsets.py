@@ -1,0 +1,40 @@
+"""The offsets of a ragged batch: always on the host, and on a GPU also where its values are."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqwave import _core
+from seqwave._arrays import allocate
+from seqwave._frameworks import CPU, Framework
+
+
+class Offsets:
+    """Takes over `host`. The device copy is enqueued on the current stream, and not waited for."""
+
+    __slots__ = ("_device_tensor", "_host_tensor", "host")
+
+    def __init__(self, host: NDArray[np.int64], framework: Framework, device: int) -> None:
+        host.flags.writeable = False
+        self.host = host
+        self._host_tensor = _core.tensor(host, "int64")
+        self._device_tensor = None
+        if device != CPU:
+            _, self._device_tensor = allocate(framework, host.shape, "int64", device)
+            _core.upload_offsets(self._host_tensor, self._device_tensor, framework.stream(device))
+
+    def cut(self, values: _core.Tensor) -> _core.Tensor:
+        """`values` as a ragged batch."""
+        return _core.ragged(values, self._host_tensor, self._device_tensor)
+
+
+def from_lengths(name: str, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    if (lengths < 0).any():
+        first = int(np.argmax(lengths < 0))
+        raise ValueError(f"{name}[{first}] is {lengths[first]}, but must not be negative")
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    if (offsets < 0).any():
+        raise MemoryError(f"{name} adds up to {sum(lengths.tolist())}, which cannot be allocated")
+    return offsets

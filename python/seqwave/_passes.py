@@ -1,0 +1,153 @@
+"""Runs an operator forward or backward, on arrays of any framework. Nothing is recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqwave import _core
+from seqwave._arrays import Operand, adopt, allocate
+from seqwave._frameworks import CPU, Array
+from seqwave._offsets import Offsets, from_lengths
+from seqwave._operator import Operator
+from seqwave._ragged import Ragged
+
+Arrays: TypeAlias = Mapping[str, Array]
+"""What a run brings beside its input, by role: window, weight, bias, padding_data."""
+
+Length: TypeAlias = int | NDArray[np.int64] | None
+"""Of the result of istft: for all clips, for each, or the default."""
+
+
+def values_of(x: Array | Ragged) -> Array:
+    return x.values if isinstance(x, Ragged) else x
+
+
+def _view(name: str, x: Array | Ragged) -> tuple[Operand, _core.Tensor]:
+    if isinstance(x, Ragged):
+        values = Operand(name, x.values)
+        return values, x._offsets.cut(values.tensor)
+    values = Operand(name, x)
+    return values, values.tensor
+
+
+def _prepare(
+    operator: Operator, x: Array | Ragged, arrays: Arrays
+) -> tuple[_core.Plan, Operand, dict[str, _core.Tensor]]:
+    values, tensor = _view("x", x)
+    tensors, dtype = {"input": tensor}, values.dtype
+    for role, array in arrays.items():
+        operand = Operand(role, array)
+        tensors[role] = operand.tensor
+        if role == "weight":
+            dtype = operand.dtype
+    return operator.plan(dtype, values.device), values, tensors
+
+
+def _run(plan: _core.Plan, tensors: dict[str, _core.Tensor], x: Operand, backward: bool) -> None:
+    if x.device == CPU:
+        _core.run(plan, tensors, backward)
+        return
+    # The framework's allocator reuses freed memory in stream order, so the workspace, like any
+    # other temporary, can be dropped as soon as the run is enqueued.
+    if size := _core.workspace_size(plan, tensors, backward):
+        _, tensors["workspace"] = allocate(x.framework, (size,), "uint8", x.device)
+    _core.run(plan, tensors, backward, x.framework.stream(x.device))
+
+
+def describe(
+    operator: Operator, plan: _core.Plan, x: _core.Tensor, ragged: bool, length: Length = None
+) -> tuple[str, tuple[int, ...], NDArray[np.int64] | None]:
+    """The result's type, shape and offsets. `x` needs no data."""
+    dtype, shape = _core.output_shape(plan, x)
+    offsets = None
+    if ragged and operator.kind != "sequence_pool":
+        offsets = np.frombuffer(_core.output_offsets(plan, x), np.int64)
+    if length is None:
+        return dtype, shape, offsets
+
+    if offsets is not None:
+        clips = len(offsets) - 1
+        if np.shape(length) not in ((), (clips,)):
+            raise ValueError(f"length has {np.size(length)} numbers, but there are {clips} clips")
+        offsets = from_lengths("length", np.broadcast_to(length, clips))
+        shape = (int(offsets[-1]),)
+    elif isinstance(length, int):
+        shape = (*shape[:-1], length)
+    else:
+        raise ValueError("length has a number per clip, but a dense batch takes one; use a Ragged")
+    _core.check(_core.tensor(shape, dtype))
+    return dtype, shape, offsets
+
+
+def _open_out(
+    out: Array | Ragged, shape: tuple[int, ...], offsets: NDArray[np.int64] | None
+) -> Operand:
+    if isinstance(out, Ragged):
+        if offsets is None:
+            raise TypeError("out is a Ragged, but the result is dense")
+        if not np.array_equal(out.offsets, offsets):
+            raise ValueError(f"out has the offsets {out.offsets}, but must have {offsets}")
+    target = Operand("out", values_of(out))
+    if (given := tuple(target.array.shape)) != shape:
+        raise ValueError(f"out has shape {list(given)}, but must have shape {list(shape)}")
+    return target
+
+
+def forward(
+    operator: Operator,
+    x: Array | Ragged,
+    arrays: Arrays,
+    length: Length = None,
+    out: Array | Ragged | None = None,
+) -> Any:
+    """The result, in the framework and on the device of `x`."""
+    plan, values, tensors = _prepare(operator, x, arrays)
+    dtype, shape, host = describe(operator, plan, tensors["input"], isinstance(x, Ragged), length)
+    if out is None:
+        result, output = allocate(values.framework, shape, dtype, values.device)
+    else:
+        target = _open_out(out, shape, host)
+        result, output = target.array, target.tensor
+    offsets = None if host is None else Offsets(host, values.framework, values.device)
+    tensors["output"] = offsets.cut(output) if offsets else output
+    _run(plan, tensors, values, backward=False)
+
+    if out is not None:
+        _, own = adopt("out", values_of(out))
+        if own is not result:  # C wrote to a plain copy, or another view
+            own[...] = result
+        if isinstance(out, Ragged) or not offsets:
+            return out
+        result = own
+    return Ragged._of(result, offsets) if offsets else result
+
+
+def backward(
+    operator: Operator,
+    x: Array | Ragged,
+    arrays: Arrays,
+    grad_output: Array | Ragged,
+    wanted: Iterable[str] = ("input",),
+    output: Array | Ragged | None = None,
+) -> dict[str, Array]:
+    """The gradients of "input" and of those `arrays` that are `wanted`, as dense arrays.
+
+    `grad_output` is ragged if the result was. `output`, the result, can save computing it again.
+    mirror_pad, stft and istft read no value of `x`, which may then be one element, broadcast.
+    """
+    plan, values, tensors = _prepare(operator, x, arrays)
+    _, tensors["grad_output"] = _view("grad_output", grad_output)
+    if output is not None:
+        _, tensors["output"] = _view("output", output)
+    gradients = {}
+    for role in wanted:
+        shape = tuple((values.array if role == "input" else arrays[role]).shape)
+        gradients[role], tensor = allocate(values.framework, shape, values.dtype, values.device)
+        ragged = role == "input" and isinstance(x, Ragged)
+        tensors[f"grad_{role}"] = x._offsets.cut(tensor) if ragged else tensor
+    _run(plan, tensors, values, backward=True)
+    return gradients

@@ -1,0 +1,201 @@
+"""Ragged batches."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqwave import _arrow, _core
+from seqwave._arrays import adopt, host_integers, untracked
+from seqwave._frameworks import CPU, Array
+from seqwave._offsets import Offsets, from_lengths
+from seqwave._options import integer
+
+
+class Ragged:
+    """Sequences of different lengths, laid end to end along axis 0 of one array.
+
+    Sequence `i` is `values[offsets[i]:offsets[i + 1]]`. The offsets rise from 0 to `len(values)`,
+    and may come as Paddle's `[[0, 3, 4]]`. They are copied, with one wait if they are on a GPU;
+    the values are not.
+
+    >>> batch = Ragged(np.array([1, 2, 3, 4]), [0, 3, 3, 4])
+    >>> len(batch), batch.lengths.tolist(), batch[0].tolist()
+    (3, [3, 0, 1], [1, 2, 3])
+    """
+
+    __slots__ = ("_offsets", "_values")
+
+    def __init__(self, values: Array, offsets: Array) -> None:
+        framework, self._values = adopt("values", values)
+        if isinstance(offsets, list | tuple) and len(offsets) > 1 and isinstance(offsets[0], list):
+            raise ValueError(f"offsets has {len(offsets)} LoD levels, but must have one")
+        host = host_integers("offsets", offsets)
+        if host.ndim == 2 and len(host) == 1:
+            host = host[0]
+        if host.ndim != 1 or not host.size:
+            raise ValueError(
+                f"offsets has shape {list(host.shape)}, but must be [sequences + 1], "
+                "or one LoD level of that shape"
+            )
+        self._offsets = Offsets(host, framework, framework.device(self._values))
+        _core.check(self._offsets.cut(_core.tensor(tuple(self._values.shape), "uint8")))
+
+    @classmethod
+    def _of(cls, values: Array, offsets: Offsets) -> Ragged:
+        """From parts that are known to fit each other."""
+        batch = cls.__new__(cls)
+        batch._values, batch._offsets = values, offsets
+        return batch
+
+    @property
+    def values(self) -> Array:
+        """All rows, `[M, ...]`."""
+        return self._values
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        """`[S + 1]`, always a read-only NumPy array."""
+        return self._offsets.host
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """`[S]`, always a NumPy array."""
+        return np.diff(self.offsets)
+
+    def with_values(self, values: Array) -> Ragged:
+        """The same sequences with other rows, which may have another type, width or device.
+
+        >>> batch = Ragged(np.array([1, 2, 3]), [0, 2, 3])
+        >>> batch.with_values(batch.values * 10)[1].tolist()
+        [30]
+        """
+        return Ragged(values, self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self._values[a:b] for a, b in itertools.pairwise(self.offsets.tolist()))
+
+    @overload
+    def __getitem__(self, index: slice) -> Ragged: ...
+    @overload
+    def __getitem__(self, index: int) -> Array: ...
+    def __getitem__(self, index: int | slice) -> Array:
+        """A view of one sequence, or a batch of a slice of them."""
+        if isinstance(index, slice):
+            chosen = range(len(self))[index]
+            if not chosen:
+                return Ragged(self._values[:0], [0])
+            if chosen.step != 1:
+                return Ragged.from_list(self[i] for i in chosen)
+            offsets = self.offsets[chosen.start : chosen.stop + 1]
+            return Ragged(self._values[int(offsets[0]) : int(offsets[-1])], offsets - offsets[0])
+        index = integer("index", index)
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"index is {index}, but the batch has {len(self)} sequences")
+        index %= len(self)
+        return self._values[int(self.offsets[index]) : int(self.offsets[index + 1])]
+
+    def __repr__(self) -> str:
+        lengths = np.array2string(self.lengths, separator=", ", threshold=12)
+        return f"Ragged({self._values.dtype} {list(self._values.shape)}, lengths={lengths})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ragged, (self._values, self.offsets)
+
+    @classmethod
+    def from_list(cls, arrays: Iterable[Array]) -> Ragged:
+        """Joins arrays that differ only in length. None at all give an empty float32 batch.
+
+        >>> Ragged.from_list([np.zeros((3, 2)), np.ones((1, 2))])
+        Ragged(float64 [4, 2], lengths=[3, 1])
+        """
+        adopted = [adopt(f"arrays[{i}]", array) for i, array in enumerate(arrays)]
+        if not adopted:
+            return cls(np.empty(0, np.float32), [0])
+        framework, first = adopted[0]
+        for i, (other, array) in enumerate(adopted):
+            # Promotion would, for one, change the scale of int16 samples beside float ones.
+            if other is not framework or other.dtype(array) != framework.dtype(first):
+                raise TypeError(f"arrays[{i}] is {array.dtype}, but arrays[0] is {first.dtype}")
+            if framework.device(array) != framework.device(first):
+                raise ValueError(f"arrays[{i}] is on {array.device}, arrays[0] on {first.device}")
+            if not array.ndim or array.shape[1:] != first.shape[1:]:
+                wanted = ", ".join(["length", *map(str, first.shape[1:])])
+                raise ValueError(f"arrays[{i}] has shape {list(array.shape)}, not [{wanted}]")
+        sequences = [array for _, array in adopted]
+        offsets = [0, *itertools.accumulate(len(array) for array in sequences)]
+        return cls(framework.concatenate(sequences), offsets)
+
+    @classmethod
+    def from_padded(cls, x: Array, lengths: Array) -> Ragged:
+        """Copies the first `lengths[i]` rows of each `x[i]`.
+
+        >>> Ragged.from_padded(np.array([[1, 2, 0], [3, 0, 0]]), [2, 1]).values.tolist()
+        [1, 2, 3]
+        """
+        framework, x = adopt("x", x)
+        counts = host_integers("lengths", lengths)
+        if x.ndim < 2 or counts.shape != (len(x),):
+            raise ValueError(
+                f"x has shape {list(x.shape)} and lengths {list(counts.shape)}, "
+                "but they must be [sequences, longest, ...] and [sequences]"
+            )
+        mask = _valid_rows(counts, x.shape[1])
+        offsets = from_lengths("lengths", counts)
+        return cls(x[framework.from_host(mask, framework.device(x))], offsets)
+
+    def to_padded(self, fill: complex = 0, length: int | None = None) -> Array:
+        """`[S, length, ...]`, with `fill` after each sequence. By default the longest just fits.
+
+        >>> Ragged(np.array([1, 2, 3]), [0, 2, 3]).to_padded(fill=-1).tolist()
+        [[1, 2], [3, -1]]
+        """
+        framework, values = adopt("values", self._values)
+        device, lengths = framework.device(values), self.lengths
+        length = int(lengths.max(initial=0)) if length is None else integer("length", length)
+        shape, dtype = (len(self), length, *values.shape[1:]), framework.dtype(values)
+        _core.check(_core.tensor(shape[:2], dtype))
+        padded = framework.empty(shape, dtype, device)
+        mask = _valid_rows(lengths, length)
+        padded[...] = fill
+        padded[framework.from_host(mask, device)] = values
+        return padded
+
+    @classmethod
+    def from_arrow(cls, list_array: Any) -> Ragged:
+        """Views a pyarrow list array without nulls. Inner lists of one size become axes."""
+        return cls(*_arrow.unpack(list_array))
+
+    def to_arrow(self) -> Any:
+        """A pyarrow large list array, with fixed-size lists for any further axes.
+
+        It shares the memory of contiguous values, which must be real and on the CPU.
+        """
+        values = untracked("values", self._values, "Arrow keeps none")
+        if values.device != CPU:
+            raise ValueError("values is on a GPU, but Arrow needs it on the CPU")
+        if values.dtype in ("bfloat16", "complex64", "complex128"):
+            raise TypeError(
+                f"values is {values.dtype}, which Arrow lacks; use float32, "
+                "and return_complex=False for a spectrum"
+            )
+        return _arrow.pack(values.framework.to_host(values.array), self.offsets)
+
+
+Batch = TypeVar("Batch")
+"""A Ragged or an array. An operator returns the same class, maybe with another element type."""
+
+
+def _valid_rows(lengths: NDArray[np.int64], room: int) -> NDArray[np.bool_]:
+    """Which rows of a padded batch belong to its sequences."""
+    if (lengths > room).any():
+        first = int(np.argmax(lengths > room))
+        raise ValueError(f"sequence {first} has length {lengths[first]}, past the padded {room}")
+    return np.arange(room) < lengths[:, None]

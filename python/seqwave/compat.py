@@ -1,0 +1,138 @@
+"""MindSpore's MirrorPad and Paddle's sequence_conv, with their own signatures and errors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from seqwave import _functions, _options
+from seqwave._arrays import NUMPY, adopt, framework_of
+from seqwave._frameworks import Array
+from seqwave._ragged import Ragged
+
+__all__ = ["MirrorPad", "ParamAttr", "parameters", "sequence_conv"]
+
+parameters: dict[str, Array] = {}
+"""The named parameters of `sequence_conv`. Put a saved model's arrays here to load them."""
+
+
+class _TypeAndValueError(TypeError, ValueError):
+    """For a mistake that the original documents as one and raises as the other."""
+
+
+class MirrorPad:
+    """`mindspore.ops.MirrorPad`.
+
+    >>> MirrorPad("SYMMETRIC")(np.array([1, 2, 3]), np.array([[2, 0]])).tolist()
+    [2, 1, 1, 2, 3]
+    """
+
+    def __init__(self, mode: str = "REFLECT") -> None:
+        if not isinstance(mode, str) or mode not in ("REFLECT", "SYMMETRIC"):
+            error = ValueError if isinstance(mode, str) else _TypeAndValueError
+            raise error(f"mode is {mode!r}, but must be the string 'REFLECT' or 'SYMMETRIC'")
+        self.mode = mode
+
+    def __call__(self, input_x: Array, paddings: Array) -> Array:
+        """Pads `input_x` by `paddings`, an int32 or int64 array `[rank, 2]`."""
+        _, input_x = adopt("input_x", input_x)
+        framework, paddings = adopt("paddings", paddings)
+        if framework.dtype(paddings) not in ("int32", "int64"):
+            raise TypeError(f"paddings is {paddings.dtype}, but must be int32 or int64")
+        return _functions.mirror_pad(input_x, paddings, self.mode)
+
+
+@dataclass(frozen=True, eq=False)
+class ParamAttr:
+    """How `sequence_conv` makes a parameter.
+
+    One with a `name` is made once, and kept in `parameters`. `initializer` is an array, or a
+    function from the shape to an array.
+    """
+
+    name: str | None = None
+    initializer: ArrayLike | Callable[[tuple[int, ...]], ArrayLike] | None = None
+
+
+def sequence_conv(
+    input: Ragged,
+    num_filters: int,
+    filter_size: int = 3,
+    filter_stride: int = 1,
+    padding: bool = True,
+    padding_start: int | None = None,
+    bias_attr: ParamAttr | str | bool | None = None,
+    param_attr: ParamAttr | str | None = None,
+    act: str | None = None,
+    name: str | None = None,
+) -> Ragged:
+    """`paddle.static.nn.sequence_conv`, which makes its own parameters.
+
+    The weight is Xavier-uniform, drawn from `np.random`, and the bias is zero, or absent with
+    `bias_attr=False`. `padding` and `name` have no effect.
+
+    >>> x = Ragged(np.array([[1.0], [2.0], [3.0], [4.0]]), [[0, 3, 4]])
+    >>> sequence_conv(x, 1, param_attr=ParamAttr(initializer=np.ones)).values.ravel().tolist()
+    [3.0, 6.0, 5.0, 4.0]
+    """
+    if not isinstance(input, Ragged):
+        error = _TypeAndValueError if framework_of(input) else TypeError
+        raise error(f"input is of type {type(input).__name__}, but must be a Ragged")
+    framework, rows = adopt("input", input.values)
+    if (dtype := framework.dtype(rows)) not in ("float32", "float64"):
+        raise TypeError(f"input is {dtype}, but must be float32 or float64")
+    if rows.ndim != 2:
+        raise ValueError(f"input has shape {list(rows.shape)}, but must be [rows, features]")
+    if _options.integer("filter_stride", filter_stride) != 1:
+        raise ValueError(f"filter_stride is {filter_stride}, but must be 1")
+    filters, taps = _count("num_filters", num_filters), _count("filter_size", filter_size)
+
+    made: dict[str, Array] = {}
+
+    def parameter(role: str, given: object, shape: tuple[int, ...], default: Any) -> Array:
+        attr = _attribute(role, given)
+        if attr.name in parameters or attr.name in made:
+            holder, array = adopt(attr.name, (parameters | made)[attr.name])
+        else:
+            source = default if attr.initializer is None else attr.initializer
+            holder, array = NUMPY, np.array(source(shape) if callable(source) else source, dtype)
+            if attr.name is not None:
+                made[attr.name] = array
+        if tuple(array.shape) != shape:
+            raise ValueError(
+                f"the parameter {attr.name or role} has shape {list(array.shape)}, "
+                f"but this call needs {list(shape)}"
+            )
+        return framework.from_host(array, framework.device(rows)) if holder is NUMPY else array
+
+    weight = parameter("param_attr", param_attr, (taps * rows.shape[1], filters), _xavier_uniform)
+    bias = None if bias_attr is False else parameter("bias_attr", bias_attr, (filters,), np.zeros)
+    result = _functions.sequence_conv(input, weight, bias, padding_start=padding_start, act=act)
+    parameters.update(made)  # only now, so that a refused call leaves nothing behind
+    return result
+
+
+def _count(name: str, value: object) -> int:
+    if (count := _options.integer(name, value)) < 1:
+        raise ValueError(f"{name} is {count}, but must be at least 1")
+    return count
+
+
+def _attribute(role: str, given: object) -> ParamAttr:
+    if given is None or given is True:
+        return ParamAttr()
+    if isinstance(given, str):
+        return ParamAttr(given)
+    if not isinstance(given, ParamAttr):
+        raise TypeError(f"{role} is {given!r}, but must be a ParamAttr, a name or None")
+    return given
+
+
+def _xavier_uniform(shape: tuple[int, ...]) -> NDArray[np.float64]:
+    bound = math.sqrt(6 / sum(shape))
+    return np.random.uniform(-bound, bound, shape)
