@@ -43,7 +43,7 @@ typedef struct row_bytes {
 } row_bytes;
 
 /* An edge's cells move as `word` >= `cell` bytes, from the outside in, so that what they spill is
- * overwritten by the next cell or by the body. */
+ * overwritten by the next cell, by the body, or by its last word once more. */
 SQW_INLINE void copy_whole_rows(strip s, row_bytes bytes, int64_t cell, int64_t word)
 {
     for (int64_t row = 0; row < s.rows; row++) {
@@ -54,11 +54,13 @@ SQW_INLINE void copy_whole_rows(strip s, row_bytes bytes, int64_t cell, int64_t 
             memcpy(body - i, left + (i - cell), (size_t)word);
             KEEP_SCALAR();
         }
+        sqw_copy(body, from, bytes.body);
         for (int64_t i = bytes.after; i > 0; i -= cell) {
             memcpy(body + (bytes.body + i - word), right - (i - cell + word), (size_t)word);
             KEEP_SCALAR();
         }
-        sqw_copy(body, from, bytes.body);
+        if (word > cell)
+            memcpy(body + (bytes.body - word), from + (bytes.body - word), (size_t)word);
     }
 }
 
@@ -81,7 +83,7 @@ SQW_INLINE void pad_panel(const sqw_pad_panel *panel, int64_t cell, int64_t word
     const int64_t edge = sqw_max(bytes.before, bytes.after);
     const bool usual = panel->cells == sqw_padded_size(&across) && across.plain_stride == cell &&
                        across.padded_stride == cell && edge <= THIN_EDGE_CELLS * cell &&
-                       edge + bytes.skip + word - cell <= bytes.body;
+                       sqw_max(edge + bytes.skip - cell, 0) + word <= bytes.body;
     const int64_t first = panel->index[last], bottom = panel->index[last - 1] + panel->rows;
     for (int64_t row = panel->index[last - 1]; row < bottom;) {
         const sqw_pad_run run = sqw_pad_run_at(&down, mode, row, bottom);
