@@ -19,6 +19,7 @@ OTHER_FLAGS = [
     "-std=c11",
     f"-I{ROOT}/include",
     f"-I{ROOT}/acl/include",
+    "-DPy_LIMITED_API=0x030B0000",
     f"-isystem{sysconfig.get_path('include')}",
 ]
 
