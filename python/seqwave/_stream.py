@@ -32,6 +32,8 @@ class Stream:
     def push(self, chunk: Array) -> Array:
         """Returns the rows that no later input, nor the end of input, can change."""
         given = untracked("chunk", chunk, "a stream records none")
+        if given.device != CPU:
+            raise ValueError(f"chunk is on cuda:{given.device}, but streams run on the CPU")
         with self._lock:
             plan = self._plan if self._started else self._operator.plan(given.dtype, CPU)
             streamer = self._streamer if plan is self._plan else _core.streamer(plan)

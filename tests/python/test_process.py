@@ -37,9 +37,10 @@ def test_import_starts_no_thread_and_loads_only_numpy():
         threads, modules = len(os.listdir("/proc/self/task")), set(sys.modules)
         import seqwave
         new = {name.split(".")[0] for name in set(sys.modules) - modules}
-        print(len(os.listdir("/proc/self/task")) - threads, new - sys.stdlib_module_names - {"numpy"})
+        print(len(os.listdir("/proc/self/task")) - threads)
+        print(*new - sys.stdlib_module_names - {"numpy"})
     """
-    assert run_python(source) == "0 {'seqwave'}"
+    assert run_python(source).split() == ["0", "seqwave"]
 
 
 def test_environment_sets_the_tier_and_the_threads():
