@@ -1,0 +1,55 @@
+/* What the convolution's kernels work on.
+ *
+ * There are three methods, and all compute each result by the same chain of operations: start from
+ * the bias, then one fused multiply-add per tap and channel, channels running fastest. Rows outside
+ * a sequence are multiplied like any other. So the choice among them never changes a bit. */
+#ifndef SQW_CPU_CONV_KERNELS_H
+#define SQW_CPU_CONV_KERNELS_H
+
+#include "cpu/grid.h"
+
+/* Output rows from any number of sequences. Tap j of row r reads line[starts[r] + j*tap_step], so
+ * no unfolded matrix exists and kernels know nothing of boundaries. Rows have no gaps between
+ * their columns. */
+typedef struct sqw_conv_block {
+    int64_t rows, positions, tap_step;
+    const char **line; /* [positions] */
+    int64_t *starts;   /* [rows], rising */
+    char **targets;    /* [rows] */
+} sqw_conv_block;
+
+typedef struct sqw_filter_shape {
+    int64_t taps, groups;
+    int64_t channels, filters; /* of one group */
+} sqw_filter_shape;
+
+typedef enum sqw_conv_ending {
+    SQW_CONV_STORE,
+    SQW_CONV_RELU,
+    SQW_CONV_ADD /* to what the targets hold: only the GEMM, with up to SQW_ADD_DEPTH products */
+} sqw_conv_ending;
+
+enum { SQW_ADD_DEPTH = 256 };
+
+/* The weights of each group are cut into panels of `panel_width` filters, each laid out as
+ * [tap][channel][filter]. The last panel is filled with zeros up to a multiple of `granule`.
+ * Depthwise weights are packed as one group of one channel. */
+typedef struct sqw_filter_bank {
+    sqw_filter_shape shape;
+    const char *weights;
+    const char *bias; /* [groups * filters] */
+    sqw_conv_ending ending;
+} sqw_filter_bank;
+
+typedef struct sqw_conv_method {
+    int64_t panel_width, granule;
+    /* Bytes, for blocks of at most this many positions. NULL if it needs none. */
+    int64_t (*scratch)(const sqw_filter_shape *shape, int64_t positions);
+    void (*convolve)(const sqw_filter_bank *bank, const sqw_conv_block *block, char *scratch);
+    /* Optional. Adds to sums[tap][c], for channels c from `first` to `end` - 1, the sum over the
+     * block's rows of input times target, taken in order from zero like the GEMM's. */
+    void (*correlate)(const sqw_filter_shape *shape, const sqw_conv_block *block, char *sums,
+                      int64_t first, int64_t end);
+} sqw_conv_method;
+
+#endif

@@ -1,0 +1,159 @@
+#include "cpu/convolver.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "cpu/dispatch.h"
+
+SQW_GATHER_KERNELS(sqw_conv_method, gemm);
+SQW_GATHER_KERNELS(sqw_conv_method, few_filters);
+SQW_GATHER_KERNELS(sqw_conv_method, depthwise);
+SQW_GATHER_KERNELS(sqw_activation_kernels, activation);
+SQW_GATHER_KERNELS(sqw_grid_kernels, grid);
+
+enum {
+    ROW_GRAIN = 24,           /* whole tiles for every method */
+    BLOCK_BYTES = 192 * 1024, /* of input, which shares the L2 cache with some weights */
+    FEWEST_BLOCK_ROWS = 2 * ROW_GRAIN,
+    MOST_BLOCK_ROWS = 10 * ROW_GRAIN,
+};
+
+sqw_status sqw_choose_conv_kernels(sqw_dtype dtype, sqw_conv_kernels *kernels)
+{
+    sqw_tier tier;
+    SQW_TRY(sqw_current_tier(&tier));
+    const bool wide = dtype == SQW_FLOAT64;
+    *kernels = (sqw_conv_kernels){
+        .gemm = gemm_kernels[tier][wide],
+        .few_filters = few_filters_kernels[tier][wide],
+        .depthwise = depthwise_kernels[tier][wide],
+        .activation = activation_kernels[tier][wide],
+        .grid = grid_kernels[tier][wide],
+    };
+    return SQW_OK;
+}
+
+static const sqw_conv_method *choose_method(const sqw_conv_kernels *kernels, sqw_filter_shape shape)
+{
+    const int64_t half_a_vector = kernels->gemm->granule / 2;
+    if (shape.channels == 1 && shape.filters == 1 && shape.groups > half_a_vector)
+        return kernels->depthwise;
+    return shape.filters > half_a_vector ? kernels->gemm : kernels->few_filters;
+}
+
+sqw_convolver sqw_make_convolver(const sqw_conv_kernels *kernels, sqw_filter_shape shape)
+{
+    const int64_t column_bytes = shape.groups * kernels->grid->scalar_bytes;
+    const int64_t source_row_bytes = shape.channels * column_bytes;
+    const int64_t rows = sqw_clamp(BLOCK_BYTES / source_row_bytes / ROW_GRAIN * ROW_GRAIN,
+                                   FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS);
+    return (sqw_convolver){
+        .kernels = kernels,
+        .method = choose_method(kernels, shape),
+        .bank.shape = shape,
+        .limits =
+            sqw_limit_blocks(rows, shape.taps, source_row_bytes, shape.filters * column_bytes),
+    };
+}
+
+static sqw_filter_shape packed_shape(const sqw_convolver *convolver)
+{
+    const sqw_filter_shape shape = convolver->bank.shape;
+    if (convolver->method != convolver->kernels->depthwise)
+        return shape;
+    return (sqw_filter_shape){
+        .taps = shape.taps, .groups = 1, .channels = 1, .filters = shape.groups};
+}
+
+int64_t sqw_packed_bytes(const sqw_convolver *convolver)
+{
+    const sqw_filter_shape shape = packed_shape(convolver);
+    const int64_t width = sqw_round_up(shape.filters, convolver->method->granule);
+    return sqw_size_product(shape.groups * shape.taps * shape.channels,
+                            width * convolver->kernels->grid->scalar_bytes);
+}
+
+void sqw_pack_weights(sqw_convolver *convolver, sqw_weight_view weights, char *packed)
+{
+    const sqw_grid_kernels *grid = convolver->kernels->grid;
+    const sqw_conv_method *method = convolver->method;
+    const sqw_filter_shape shape = packed_shape(convolver);
+    if (method == convolver->kernels->depthwise)
+        weights.matrix.column_stride = weights.group_stride;
+    convolver->bank.weights = packed;
+
+    for (int64_t group = 0; group < shape.groups; group++) {
+        for (int64_t filter = 0; filter < shape.filters; filter += method->panel_width) {
+            const int64_t filters = sqw_min(shape.filters - filter, method->panel_width);
+            const int64_t pitch = sqw_round_up(filters, method->granule) * grid->scalar_bytes;
+            if (filters % method->granule)
+                memset(packed, 0, (size_t)(shape.taps * shape.channels * pitch));
+            for (int64_t tap = 0; tap < shape.taps; tap++, packed += shape.channels * pitch) {
+                sqw_grid from = sqw_grid_from(weights.matrix, 0, filter);
+                from.data += group * weights.group_stride + tap * weights.tap_stride;
+                grid->copy((sqw_grid){packed, pitch, grid->scalar_bytes}, from, shape.channels,
+                           filters);
+            }
+        }
+    }
+}
+
+int64_t sqw_method_bytes(const sqw_convolver *convolver)
+{
+    const sqw_conv_method *method = convolver->method;
+    return method->scratch ? method->scratch(&convolver->bank.shape, convolver->limits.positions)
+                           : 0;
+}
+
+int64_t sqw_convolver_bytes(const sqw_convolver *convolver)
+{
+    sqw_arena arena = {0};
+    (void)sqw_make_cutter(&arena, convolver->limits);
+    return sqw_size_sum(arena.used, sqw_method_bytes(convolver));
+}
+
+double sqw_convolver_cycles(const sqw_convolver *convolver, int64_t rows)
+{
+    const sqw_block_limits *limits = &convolver->limits;
+    const double moved = (double)(limits->source_row_bytes + limits->target_row_bytes);
+    return (double)rows * (8 + moved / 16 + (double)sqw_packed_bytes(convolver) / 64);
+}
+
+typedef struct conv_work {
+    const sqw_job *job;
+    const sqw_convolver *convolver;
+    const sqw_conv_route *route;
+    sqw_filter_bank bank;
+    sqw_activation activation; /* what the bank's ending leaves to do */
+} conv_work;
+
+static void convolve_rows(const void *context, int64_t first, int64_t end, int thread)
+{
+    const conv_work *work = context;
+    const sqw_conv_kernels *kernels = work->convolver->kernels;
+    const int64_t columns = work->route->target->columns;
+    sqw_arena arena = {sqw_thread_scratch(work->job, thread), 0};
+    sqw_block_cutter cutter = sqw_make_cutter(&arena, work->convolver->limits);
+    sqw_start_cutting(&cutter, work->route, first, end);
+    while (sqw_cut_block(&cutter)) {
+        work->convolver->method->convolve(&work->bank, &cutter.block, arena.base + arena.used);
+        for (int64_t i = 0; i < cutter.piece_count; i++) {
+            const sqw_conv_piece *piece = &cutter.pieces[i];
+            const int64_t rows = piece->results.count;
+            if (work->activation.kind != SQW_ACT_NONE)
+                kernels->activation->apply(work->activation, piece->written, rows, columns);
+            if (piece->written.data != piece->target.data)
+                kernels->grid->copy(piece->target, piece->written, rows, columns);
+        }
+    }
+}
+
+void sqw_convolve(const sqw_job *job, const sqw_convolver *convolver, const sqw_conv_route *route,
+                  sqw_activation activation)
+{
+    conv_work work = {job, convolver, route, convolver->bank, activation};
+    if (activation.kind == SQW_ACT_RELU) {
+        work.bank.ending = SQW_CONV_RELU;
+        work.activation.kind = SQW_ACT_NONE;
+    }
+    sqw_parallel_for(job->threads, route->target->rows, ROW_GRAIN, convolve_rows, &work);
+}

@@ -1,0 +1,108 @@
+/* Convolution with a position per lane, for groups with too few filters to fill a vector.
+ *
+ * The block's line is transposed into one plane per channel, where a tap is only a shift. Results
+ * are computed at every position, and those where an output row starts are kept. */
+#include "cpu/conv_kernels.h"
+#include "cpu/dispatch.h"
+#include "cpu/kernels/columns.h"
+#include "math/elementary.h"
+
+extern const sqw_grid_kernels KERNEL_TABLE(grid);
+
+enum {
+    TILE_FILTERS = 2,
+    TILE_VECTORS = 4,
+    TILE_POSITIONS = TILE_VECTORS * LANES,
+    LINE_SCALARS = SQW_CACHE_LINE / REAL_BYTES,
+};
+
+/* Room for a tile past the last position, in an odd number of cache lines. */
+static int64_t plane_pitch(int64_t positions)
+{
+    return (sqw_ceil_div(positions + TILE_POSITIONS, LINE_SCALARS) | 1) * LINE_SCALARS;
+}
+
+static int64_t scratch_bytes(const sqw_filter_shape *shape, int64_t positions)
+{
+    return sqw_size_product(shape->groups * shape->channels + TILE_FILTERS,
+                            plane_pitch(positions) * REAL_BYTES);
+}
+
+/* One or two filters of a group. */
+typedef struct panel {
+    const real *planes, *weights;
+    real *results;
+    int64_t pitch, first_filter;
+} panel;
+
+SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, int64_t tap_step, const panel *p,
+                              int64_t position, int filters)
+{
+    vec sums[TILE_FILTERS][TILE_VECTORS];
+    UNROLL
+    for (int i = 0; i < filters * TILE_VECTORS; i++)
+        sums[i / TILE_VECTORS][i % TILE_VECTORS] =
+            vset(((const real *)bank->bias)[p->first_filter + i / TILE_VECTORS]);
+
+    const real *weights = p->weights;
+    for (int64_t tap = 0; tap < bank->shape.taps; tap++) {
+        for (int64_t channel = 0; channel < bank->shape.channels; channel++, weights += filters) {
+            const real *inputs = p->planes + (channel * p->pitch + tap * tap_step + position);
+            UNROLL
+            for (int v = 0; v < TILE_VECTORS; v++) {
+                const vec x = vload(inputs + v * LANES);
+                UNROLL
+                for (int f = 0; f < filters; f++)
+                    sums[f][v] = vfma(x, vset(weights[f]), sums[f][v]);
+            }
+        }
+    }
+
+    UNROLL
+    for (int i = 0; i < filters * TILE_VECTORS; i++) {
+        const int f = i / TILE_VECTORS, v = i % TILE_VECTORS;
+        vstore(p->results + (f * p->pitch + position + v * LANES),
+               bank->ending == SQW_CONV_RELU ? vat_least(sums[f][v], vset(0)) : sums[f][v]);
+    }
+}
+
+SQW_INLINE void convolve_panel(const sqw_filter_bank *bank, const sqw_conv_block *block,
+                               const panel *p, int filters)
+{
+    for (int64_t position = 0; position <= block->starts[block->rows - 1];
+         position += TILE_POSITIONS)
+        convolve_tile(bank, block->tap_step, p, position, filters);
+    for (int64_t row = 0; row < block->rows; row++) {
+        real *target = (real *)block->targets[row] + p->first_filter;
+        UNROLL
+        for (int f = 0; f < filters; f++)
+            target[f] = p->results[f * p->pitch + block->starts[row]];
+    }
+}
+
+static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, char *scratch)
+{
+    const sqw_filter_shape *shape = &bank->shape;
+    const int64_t channels = shape->groups * shape->channels, pitch = plane_pitch(block->positions);
+    real *planes = (real *)scratch;
+    KERNEL_TABLE(grid).transpose_rows((sqw_grid){scratch, pitch * REAL_BYTES, REAL_BYTES},
+                                      block->line, block->positions, 0, channels);
+    for (int64_t channel = 0; channel < channels; channel++) /* stale subnormals would be slow */
+        memset(planes + (channel * pitch + block->positions), 0, TILE_POSITIONS * sizeof(real));
+
+    panel p = {planes, (const real *)bank->weights, planes + channels * pitch, pitch, 0};
+    for (int64_t group = 0; group < shape->groups; group++) {
+        for (int64_t left = shape->filters; left > 0; left -= TILE_FILTERS) {
+            const int64_t filters = sqw_min(left, TILE_FILTERS);
+            if (filters == TILE_FILTERS)
+                convolve_panel(bank, block, &p, TILE_FILTERS);
+            else
+                convolve_panel(bank, block, &p, 1);
+            p.weights += shape->taps * shape->channels * filters;
+            p.first_filter += filters;
+        }
+        p.planes += shape->channels * pitch;
+    }
+}
+
+const sqw_conv_method KERNEL_TABLE(few_filters) = {TILE_FILTERS, 1, scratch_bytes, convolve, NULL};

@@ -1,0 +1,167 @@
+/* Convolution as an indirect GEMM, with a filter per lane. */
+#include "cpu/conv_kernels.h"
+#include "cpu/dispatch.h"
+#include "cpu/kernels/columns.h"
+#include "math/elementary.h"
+
+enum {
+    TILE_ROWS = 6,
+    TILE_VECTORS = VECTOR_REGISTERS / 8,
+    SHORT_TILE_ROWS = 8 / TILE_VECTORS, /* fewer sums could not hide the multiply-add's latency */
+    PANEL_WIDTH = TILE_VECTORS * LANES,
+    SLAB_BYTES = 192 * 1024, /* stays in the L2 cache while a block's rows pass by */
+    SLAB_DEPTH = SLAB_BYTES / (PANEL_WIDTH * REAL_BYTES),
+};
+
+_Static_assert((int)SLAB_DEPTH >= SQW_ADD_DEPTH, "sums that are added cannot rest in the targets");
+
+/* Part of a panel: some whole taps, or some channels of one tap. */
+typedef struct slab {
+    const real *weights;
+    const real *bias; /* NULL to go on from what the targets hold */
+    int64_t first_tap, taps, first_channel, channels, first_filter, filters;
+    sqw_conv_ending ending;
+} slab;
+
+typedef vec tile[TILE_ROWS][TILE_VECTORS];
+
+/* Only a tile's last vector can be partial. */
+SQW_INLINE int64_t filters_in(const slab *s, int v, int vectors)
+{
+    return v < vectors - 1 ? LANES : s->filters - v * LANES;
+}
+
+/* A tile that hangs over the block's end repeats the last row, and does not store the repeats. */
+SQW_INLINE int64_t row_in(const sqw_conv_block *block, int64_t row)
+{
+    return sqw_min(row, block->rows - 1);
+}
+
+SQW_INLINE void begin_tile(tile sums, const slab *s, const sqw_conv_block *block, int64_t row,
+                           int height, int vectors)
+{
+    UNROLL
+    for (int i = 0; i < height; i++) {
+        const real *target = (const real *)block->targets[row_in(block, row + i)] + s->first_filter;
+        __builtin_prefetch(target + s->filters - 1, 1);
+        const real *from = s->bias ? s->bias : target;
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[i][v] = load_up_to(from + v * LANES, filters_in(s, v, vectors));
+    }
+}
+
+SQW_INLINE void add_channel(tile sums, const real *const *inputs, int64_t channel,
+                            const real *weights, int height, int vectors)
+{
+    vec w[TILE_VECTORS];
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        w[v] = vload(weights + v * LANES);
+    UNROLL
+    for (int i = 0; i < height; i++) {
+        const vec x = vset(inputs[i][channel]);
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[i][v] = vfma(x, w[v], sums[i][v]);
+    }
+}
+
+SQW_INLINE void end_tile(tile sums, const slab *s, const sqw_conv_block *block, int64_t row,
+                         int height, int vectors)
+{
+    UNROLL
+    for (int i = 0; i < height; i++) {
+        if (row + i >= block->rows)
+            continue;
+        real *target = (real *)block->targets[row + i] + s->first_filter;
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+            vec sum = sums[i][v];
+            if (s->ending == SQW_CONV_RELU)
+                sum = vat_least(sum, vset(0));
+            else if (s->ending == SQW_CONV_ADD)
+                sum += load_up_to(target + v * LANES, filters_in(s, v, vectors));
+            store_up_to(target + v * LANES, sum, filters_in(s, v, vectors));
+        }
+    }
+}
+
+SQW_INLINE void multiply_tile(const slab *s, const sqw_conv_block *block, int64_t row, int height,
+                              int vectors)
+{
+    tile sums;
+    begin_tile(sums, s, block, row, height, vectors);
+    const real *weights = s->weights;
+    for (int64_t tap = s->first_tap; tap < s->first_tap + s->taps; tap++) {
+        const char *const *line = block->line + tap * block->tap_step;
+        const real *inputs[TILE_ROWS];
+        UNROLL
+        for (int i = 0; i < height; i++)
+            inputs[i] = (const real *)line[block->starts[row_in(block, row + i)]];
+        const int64_t end = s->first_channel + s->channels;
+#pragma GCC unroll 4
+        for (int64_t channel = s->first_channel; channel < end; channel++) {
+            add_channel(sums, inputs, channel, weights, height, vectors);
+            weights += vectors * LANES;
+        }
+    }
+    end_tile(sums, s, block, row, height, vectors);
+}
+
+SQW_INLINE void multiply_rows(const slab *s, const sqw_conv_block *block, int vectors)
+{
+    int64_t row = 0;
+    for (; block->rows - row > (vectors == TILE_VECTORS ? SHORT_TILE_ROWS : 0); row += TILE_ROWS)
+        multiply_tile(s, block, row, TILE_ROWS, vectors);
+    if (vectors == TILE_VECTORS && row < block->rows)
+        multiply_tile(s, block, row, SHORT_TILE_ROWS, vectors);
+}
+
+static void multiply_slab(const slab *s, const sqw_conv_block *block)
+{
+    const int64_t vectors = sqw_ceil_div(s->filters, LANES);
+    UNROLL
+    for (int v = 1; v <= TILE_VECTORS; v++)
+        if (vectors == v)
+            multiply_rows(s, block, v);
+}
+
+/* Sums rest in the targets between slabs, which rounds nothing. Returns the next panel. */
+static const real *multiply_panel(const sqw_filter_bank *bank, const sqw_conv_block *block,
+                                  const real *weights, int64_t group, int64_t filter)
+{
+    const sqw_filter_shape *shape = &bank->shape;
+    const int64_t slab_taps = sqw_max(SLAB_DEPTH / shape->channels, 1);
+    slab s = {
+        .weights = weights,
+        .first_filter = group * shape->filters + filter,
+        .filters = sqw_min(shape->filters - filter, PANEL_WIDTH),
+    };
+    s.bias = (const real *)bank->bias + s.first_filter;
+    for (s.first_tap = 0; s.first_tap < shape->taps; s.first_tap += s.taps) {
+        s.taps = sqw_min(shape->taps - s.first_tap, slab_taps);
+        for (int64_t channel = 0; channel < shape->channels; channel += s.channels) {
+            s.first_channel = group * shape->channels + channel;
+            s.channels = sqw_min(shape->channels - channel, SLAB_DEPTH);
+            const bool last =
+                s.first_tap + s.taps == shape->taps && channel + s.channels == shape->channels;
+            s.ending = last ? bank->ending : SQW_CONV_STORE;
+            multiply_slab(&s, block);
+            s.weights += s.taps * s.channels * sqw_round_up(s.filters, LANES);
+            s.bias = NULL;
+        }
+    }
+    return s.weights;
+}
+
+static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, char *scratch)
+{
+    (void)scratch;
+    const real *weights = (const real *)bank->weights;
+    for (int64_t group = 0; group < bank->shape.groups; group++)
+        for (int64_t filter = 0; filter < bank->shape.filters; filter += PANEL_WIDTH)
+            weights = multiply_panel(bank, block, weights, group, filter);
+}
+
+const sqw_conv_method KERNEL_TABLE(gemm) = {PANEL_WIDTH, LANES, NULL, convolve, NULL};

@@ -1,0 +1,251 @@
+#include "ops/sequence_conv.h"
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "ops/activations.h"
+#include "ops/rows.h"
+#include "seqwave/sequence_conv.h"
+
+static const sqw_conv_problem *conv_of(const sqw_problem *problem)
+{
+    return (const sqw_conv_problem *)problem;
+}
+
+sqw_tensor sqw_weight_by_taps(const sqw_conv_problem *problem, const sqw_tensor *weight)
+{
+    if (weight->rank == 3)
+        return *weight;
+    sqw_tensor view = problem->weight;
+    view.data = weight->data;
+    view.device = weight->device;
+    view.strides[0] = weight->strides[0] * view.shape[1];
+    view.strides[1] = weight->strides[0];
+    view.strides[2] = weight->strides[1];
+    return view;
+}
+
+static sqw_status check_divisible(const char *name, int64_t count, int64_t groups)
+{
+    if (count % groups)
+        return sqw_invalid("groups is %" PRId64 ", but must divide the %" PRId64 " %s", groups,
+                           count, name);
+    return SQW_OK;
+}
+
+static sqw_status read_channels(sqw_conv_problem *conv, const sqw_sequence_conv_options *options)
+{
+    const sqw_tensor *weight = options->weight;
+    conv->channels = options->channels;
+    if (conv->channels == SQW_AUTO) {
+        if (weight->rank == 2)
+            return sqw_invalid("weight has shape %s, which needs `channels` to tell taps from "
+                               "channels; or give it as [taps, channels/groups, filters]",
+                               sqw_shape_text(weight).text);
+        conv->channels = sqw_size_product(weight->shape[1], conv->groups);
+    }
+    SQW_TRY(sqw_check_range("channels", conv->channels, 1, SQW_MAX_SIZE));
+    SQW_TRY(check_divisible("channels", conv->channels, conv->groups));
+
+    const int64_t per_group = conv->channels / conv->groups;
+    if (weight->rank == 2 ? weight->shape[0] % per_group != 0 : weight->shape[1] != per_group)
+        return sqw_invalid("weight has shape %s, but with %" PRId64 " channels and groups=%" PRId64
+                           " must be [taps, %" PRId64 ", filters] or [taps*%" PRId64 ", filters]",
+                           sqw_shape_text(weight).text, conv->channels, conv->groups, per_group,
+                           per_group);
+    return SQW_OK;
+}
+
+static sqw_status read_sizes(sqw_conv_problem *conv, const sqw_sequence_conv_options *options)
+{
+    const sqw_tensor *weight = options->weight;
+    SQW_TRY(sqw_check_tensor("weight", weight));
+    SQW_TRY(sqw_check_floating("weight", weight));
+    if (weight->offsets)
+        return sqw_invalid("weight is ragged, but must be dense");
+    if (weight->rank < 2 || weight->rank > 3 || !sqw_element_count(weight))
+        return sqw_invalid("weight has shape %s, but must be [taps, channels/groups, filters] or "
+                           "[taps*channels/groups, filters], and not empty",
+                           sqw_shape_text(weight).text);
+    SQW_TRY(sqw_check_range("groups", options->groups, 1, SQW_MAX_SIZE));
+    conv->dtype = weight->dtype;
+    conv->groups = options->groups;
+    conv->filters = weight->shape[weight->rank - 1];
+    SQW_TRY(read_channels(conv, options));
+    conv->taps.count = weight->shape[0] / (weight->rank == 2 ? conv->channels / conv->groups : 1);
+    return check_divisible("filters", conv->filters, conv->groups);
+}
+
+static sqw_status read_padding(const char *name, int64_t given, int64_t otherwise, int64_t *padding)
+{
+    *padding = given == SQW_AUTO ? otherwise : given;
+    return sqw_check_range(name, *padding, -SQW_MAX_SIZE, SQW_MAX_SIZE);
+}
+
+static sqw_status read_taps(sqw_taps *taps, const sqw_sequence_conv_options *options)
+{
+    SQW_TRY(sqw_check_range("stride", options->stride, 1, SQW_MAX_SIZE));
+    SQW_TRY(sqw_check_range("dilation", options->dilation, 1, SQW_MAX_SIZE / taps->count));
+    taps->stride = options->stride;
+    taps->dilation = options->dilation;
+    const int64_t span = sqw_taps_span(taps);
+    SQW_TRY(read_padding("padding_start", options->padding_start, -(span / 2), &taps->start));
+    return read_padding("padding_end", options->padding_end, taps->start + span - 1, &taps->end);
+}
+
+/* Gives `own`, of rank 3 at most, a copy of a tensor of its shape. */
+static sqw_status copy_array(sqw_tensor *own, const sqw_tensor *given)
+{
+    const size_t size = sqw_dtype_size(own->dtype);
+    char *to = own->data = sqw_alloc(sqw_element_count(own), size);
+    if (!to)
+        return SQW_OUT_OF_MEMORY;
+    int64_t shape[3] = {1, 1, 1}, strides[3] = {0};
+    for (int axis = 0; axis < given->rank; axis++) {
+        shape[3 - given->rank + axis] = given->shape[axis];
+        strides[3 - given->rank + axis] = given->strides[axis] * (int64_t)size;
+    }
+    const int64_t run = strides[2] == (int64_t)size ? shape[2] : 1;
+    for (int64_t i = 0; i < shape[0]; i++)
+        for (int64_t j = 0; j < shape[1]; j++)
+            for (int64_t k = 0; k < shape[2]; k += run, to += run * size)
+                memcpy(to, (char *)given->data + (i * strides[0] + j * strides[1] + k * strides[2]),
+                       run * size);
+    return SQW_OK;
+}
+
+static sqw_status keep_array(const char *name, sqw_tensor *own, const sqw_tensor *given)
+{
+    if (!given)
+        return SQW_OK;
+    SQW_TRY(sqw_check_host_array(name, given));
+    SQW_TRY(sqw_check_shape(name, given, own));
+    return copy_array(own, given);
+}
+
+static sqw_status init(sqw_problem *problem, const void *given)
+{
+    sqw_conv_problem *conv = (sqw_conv_problem *)problem;
+    sqw_sequence_conv_options options = sqw_sequence_conv_defaults();
+    SQW_TRY(sqw_read_options("options", given, &options, sizeof options));
+    problem->device = options.device;
+    problem->input_layout.axes = problem->output_layout.axes = SQW_AXES_TIME_MAJOR;
+    SQW_TRY(read_sizes(conv, &options));
+    SQW_TRY(read_taps(&conv->taps, &options));
+    SQW_TRY(sqw_read_activation(options.act, options.act_param, &conv->activation));
+
+    const int64_t shape[] = {conv->taps.count, conv->channels / conv->groups, conv->filters};
+    conv->weight = sqw_dense(NULL, conv->dtype, 3, shape);
+    conv->bias = sqw_vector(NULL, conv->dtype, conv->filters);
+    conv->padding_data =
+        sqw_matrix(NULL, conv->dtype, sqw_padding_rows(&conv->taps), conv->channels);
+    const sqw_tensor weight = sqw_weight_by_taps(conv, options.weight);
+    SQW_TRY(keep_array("weight", &conv->weight, weight.data ? &weight : NULL));
+    SQW_TRY(keep_array("bias", &conv->bias, options.bias));
+    return keep_array("padding_data", &conv->padding_data, options.padding_data);
+}
+
+static void release(sqw_problem *problem)
+{
+    sqw_free(conv_of(problem)->weight.data);
+    sqw_free(conv_of(problem)->bias.data);
+    sqw_free(conv_of(problem)->padding_data.data);
+}
+
+static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input, sqw_tensor *output)
+{
+    const sqw_conv_problem *conv = conv_of(problem);
+    if (input->dtype != conv->dtype)
+        return sqw_fail(SQW_INVALID_TYPE, "input is %s, but must be %s like the weight",
+                        sqw_dtype_name(input->dtype), sqw_dtype_name(conv->dtype));
+    SQW_TRY(sqw_check_rows(input));
+    const int time = input->rank - 2;
+    if (input->shape[time + 1] != conv->channels)
+        return sqw_invalid("input has shape %s, but the weight takes %" PRId64
+                           " channels, on the last axis",
+                           sqw_shape_text(input).text, conv->channels);
+    output->dtype = conv->dtype;
+    output->rank = input->rank;
+    output->shape[0] = input->shape[0];
+    output->shape[time] = sqw_output_rows(&conv->taps, input->shape[time]);
+    output->shape[time + 1] = conv->filters;
+    return SQW_OK;
+}
+
+static sqw_status count_rows(const sqw_problem *problem, int64_t sequence, int64_t length,
+                             int64_t *rows)
+{
+    (void)sequence;
+    *rows = sqw_output_rows(&conv_of(problem)->taps, length);
+    return SQW_OK;
+}
+
+static sqw_status check_like(const char *name, const sqw_tensor *given, const sqw_tensor *own)
+{
+    if (!given)
+        return SQW_OK;
+    if (own->rank == 3 && given->rank == 2) {
+        const sqw_tensor flat =
+            sqw_matrix(NULL, own->dtype, own->shape[0] * own->shape[1], own->shape[2]);
+        return sqw_check_shape(name, given, &flat);
+    }
+    return sqw_check_shape(name, given, own);
+}
+
+static sqw_status check(const sqw_problem *problem, const sqw_args *args)
+{
+    const sqw_conv_problem *conv = conv_of(problem);
+    if (!args->weight && !conv->weight.data)
+        return sqw_invalid("weight is NULL, but the plan was made without the weight's data");
+    SQW_TRY(check_like("weight", args->weight, &conv->weight));
+    SQW_TRY(check_like("bias", args->bias, &conv->bias));
+    SQW_TRY(check_like("padding_data", args->padding_data, &conv->padding_data));
+    SQW_TRY(check_like("grad_weight", args->grad_weight, &conv->weight));
+    SQW_TRY(check_like("grad_bias", args->grad_bias, &conv->bias));
+    return check_like("grad_padding_data", args->grad_padding_data, &conv->padding_data);
+}
+
+/* A negative padding_end removes the last rows, wherever the input ends, so they must wait. */
+static int64_t rows_held_back(const sqw_taps *taps)
+{
+    return sqw_max(-taps->end, 0);
+}
+
+static sqw_status open_stream(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history)
+{
+    const sqw_conv_problem *conv = conv_of(problem);
+    if (!conv->weight.data)
+        return sqw_invalid("a stream needs the weight, but the plan was made without its data");
+    *chunk = sqw_matrix(NULL, conv->dtype, 0, conv->channels);
+    *history = sqw_taps_span(&conv->taps) - 1 + rows_held_back(&conv->taps);
+    return SQW_OK;
+}
+
+static int64_t ready(const sqw_problem *problem, int64_t seen)
+{
+    const sqw_taps *taps = &conv_of(problem)->taps;
+    return seen ? sqw_rows_below(taps, seen - rows_held_back(taps)) : 0;
+}
+
+static int64_t first_needed(const sqw_problem *problem, int64_t done, int64_t seen)
+{
+    (void)seen;
+    return sqw_tap_position(&conv_of(problem)->taps, done, 0);
+}
+
+static const sqw_stream_rules stream_rules = {
+    .open = open_stream,
+    .ready = ready,
+    .first_needed = first_needed,
+};
+
+const sqw_operator sqw_sequence_conv_operator = {
+    .name = "sequence_conv",
+    .traits = SQW_TAKES_WEIGHTS,
+    .problem_size = sizeof(sqw_conv_problem),
+    .init = init,
+    .release = release,
+    .describe = describe,
+    .count_rows = count_rows,
+    .check = check,
+    .stream = &stream_rules,
+};
