@@ -64,6 +64,18 @@ sqw_batch sqw_batch_like(const sqw_batch *like, void *data, sqw_dtype dtype, int
     return batch;
 }
 
+sqw_batch sqw_batch_slice(const sqw_batch *batch, int64_t sequence, int64_t first, int64_t count)
+{
+    sqw_batch slice = *batch;
+    slice.data = count ? sqw_row(batch, sequence, first) : batch->data;
+    slice.offsets = slice.device_offsets = NULL;
+    slice.sequences = 1;
+    slice.rows = slice.length = count;
+    slice.outer_rank = 0;
+    slice.origin = 0;
+    return slice;
+}
+
 static bool is_contiguous(const sqw_batch *batch)
 {
     const int64_t scalar = (int64_t)sqw_dtype_size(batch->dtype), element = scalar * batch->parts;

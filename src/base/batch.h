@@ -49,6 +49,9 @@ sqw_batch sqw_batch_of(const sqw_tensor *tensor, sqw_layout layout);
 /* A contiguous time-major batch with the sequences of `like`, for intermediate results. */
 sqw_batch sqw_batch_like(const sqw_batch *like, void *data, sqw_dtype dtype, int64_t columns);
 
+/* Some rows of one sequence, as a batch of their own. */
+sqw_batch sqw_batch_slice(const sqw_batch *batch, int64_t sequence, int64_t first, int64_t count);
+
 /* Converts `count` rows from row `from_row` of one single-sequence batch into another. */
 void sqw_copy_rows(const sqw_batch *to, int64_t to_row, const sqw_batch *from, int64_t from_row,
                    int64_t count);

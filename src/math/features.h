@@ -1,0 +1,104 @@
+/* The arithmetic of features on one frame, for every back end. Include a definition of `vec` first.
+ * `stride` is the distance between a frame's values: 1 on the CPU, where a frame is a lane. */
+#ifndef SQW_MATH_FEATURES_H
+#define SQW_MATH_FEATURES_H
+
+#include "math/elementary.h"
+#include "math/feature_recipe.h"
+#include "math/fft.h"
+
+enum { MEAN_PARTIALS = 8 };
+
+/* Sample k goes to partial sum k % MEAN_PARTIALS; then these are added in a fixed tree. */
+SQW_INLINE vec mean_of_partials(const vec partial[MEAN_PARTIALS], int count)
+{
+    const vec low = (partial[0] + partial[1]) + (partial[2] + partial[3]);
+    const vec high = (partial[4] + partial[5]) + (partial[6] + partial[7]);
+    return (low + high) / vset((real)count);
+}
+
+SQW_INLINE vec frame_mean(const vec *samples, ptrdiff_t stride, int count)
+{
+    vec partial[MEAN_PARTIALS];
+    UNROLL
+    for (int i = 0; i < MEAN_PARTIALS; i++)
+        partial[i] = vset(0);
+    for (int k = 0; k < count; k += MEAN_PARTIALS) {
+        UNROLL
+        for (int i = 0; i < MEAN_PARTIALS; i++)
+            if (k + i < count)
+                partial[i] = partial[i] + samples[(k + i) * stride];
+    }
+    return mean_of_partials(partial, count);
+}
+
+SQW_INLINE bool conditions_frames(const sqw_recipe *recipe)
+{
+    return recipe->remove_dc || recipe->preemphasis != 0;
+}
+
+/* Both samples have had the mean taken away. A frame's first sample is its own predecessor. */
+SQW_INLINE vec conditioned(vec sample, vec previous, real preemphasis, real tap)
+{
+    return vfnma(vset(preemphasis), previous, sample) * vset(tap);
+}
+
+SQW_INLINE vec squared_magnitude(cvec bin)
+{
+    return vfma(bin.re, bin.re, bin.im * bin.im);
+}
+
+SQW_INLINE vec band_energy(const vec *power, ptrdiff_t stride, sqw_band band, const real *weights)
+{
+    power += band.first * stride;
+    weights += band.offset;
+    vec sum = power[0] * vset(weights[0]);
+    for (int k = 1; k < band.count; k++)
+        sum = vfma(power[k * stride], vset(weights[k]), sum);
+    return sum;
+}
+
+/* The recipe's logarithm in the working precision, to be made once outside a loop. */
+typedef struct compression {
+    log_base base;
+    real offset, floor, shift, scale;
+} compression;
+
+SQW_INLINE compression compression_of(const sqw_recipe *recipe)
+{
+    const sqw_logarithm kind = recipe->logarithm;
+    const compression c = {
+        kind == SQW_LN      ? base_e()
+        : kind == SQW_LOG10 ? base_10()
+                            : base_decibel(),
+        (real)recipe->offset,
+        (real)recipe->floor,
+        (real)recipe->shift,
+        (real)recipe->scale,
+    };
+    return c;
+}
+
+SQW_INLINE vec compressed(vec energy, compression c)
+{
+    const vec guarded = vat_least(energy + vset(c.offset), vset(c.floor));
+    return (vlog_to_base(guarded, c.base) + vset(c.shift)) * vset(c.scale);
+}
+
+/* The gradient of the energy, from that of the compressed value. */
+SQW_INLINE vec compressed_backward(vec gradient, vec energy, compression c)
+{
+    const vec shifted = energy + vset(c.offset);
+    return vselect(vless(shifted, vset(c.floor)), vset(0),
+                   gradient * vset(c.scale * c.base.per_neper) / shifted);
+}
+
+/* The gradient of a bin, from that of its `power`. Silence has none. */
+SQW_INLINE cvec power_backward(vec gradient, cvec bin, vec power, bool magnitude)
+{
+    if (!magnitude)
+        return cscale(bin, gradient + gradient);
+    return cscale(bin, vselect(vequal(power, vset(0)), vset(0), gradient / power));
+}
+
+#endif

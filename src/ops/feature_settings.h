@@ -1,0 +1,52 @@
+/* The settings of a feature plan, and their text form. The fields have the names of the keys. */
+#ifndef SQW_OPS_FEATURE_SETTINGS_H
+#define SQW_OPS_FEATURE_SETTINGS_H
+
+#include "seqwave/features.h"
+
+enum { SQW_MAX_MELS = 4096, SQW_MAX_SETTINGS_BYTES = 1 << 28 };
+
+typedef struct sqw_numbers {
+    double *values; /* NULL if there are none */
+    int64_t count;
+} sqw_numbers;
+
+/* A named choice is the index of its name, in the order of these, or of sqw_logarithm. */
+enum { SQW_SNIP_FALSE, SQW_SNIP_TRUE, SQW_SNIP_NONE };
+enum { SQW_SCOPE_FRAME, SQW_SCOPE_SIGNAL };
+enum { SQW_MEL_SLANEY, SQW_MEL_HTK, SQW_MEL_KALDI };
+enum { SQW_BINS_EXACT, SQW_BINS_LINSPACE };
+enum { SQW_FLOOR_MAX, SQW_FLOOR_ADD };
+
+/* Until it is resolved, `auto` is SQW_AUTO in an integer and NaN in a double. */
+typedef struct sqw_feature_settings {
+    int64_t sample_rate, n_fft, win_length, hop_length;
+    double frame_length_ms, frame_shift_ms; /* 0 for none */
+    int64_t window, window_align, center, pad_mode, snip_edges, drop_last_frame;
+    int64_t pad_to, truncate; /* 0 for none */
+    double input_scale, preemphasis;
+    int64_t remove_dc, preemphasis_scope, power;
+    int64_t n_mels, mel_scale, mel_norm, bin_frequencies;
+    double f_min, f_max;
+    int64_t log, log_floor_mode;
+    double log_floor, log_shift, log_scale;
+    double dynamic_range; /* infinite for none */
+    int64_t clip_norm;
+    double clip_norm_epsilon;
+    int64_t time_major, dtype; /* dtype counts from SQW_FLOAT16 */
+    sqw_numbers window_values, filterbank;
+} sqw_feature_settings;
+
+/* Applies key=value lines. `saved` text must have a version, and every key of that version. */
+sqw_status sqw_read_settings(sqw_feature_settings *settings, const char *text, bool saved);
+
+/* As sqw_features_settings. */
+sqw_status sqw_write_settings(const sqw_feature_settings *settings, char *text, size_t capacity,
+                              size_t *needed);
+
+/* Replaces `numbers` with room for `count` of them. */
+sqw_status sqw_resize_numbers(sqw_numbers *numbers, int64_t count);
+
+void sqw_release_settings(sqw_feature_settings *settings);
+
+#endif

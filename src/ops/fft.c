@@ -1,0 +1,167 @@
+#include "ops/fft.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/scalar.h"
+#include "ops/roots.h"
+
+#define SQW_REAL_BITS 64
+#include "math/scalar.h"
+/* after the definition of vec */
+#include "math/fft.h"
+
+static int32_t without_factors_up_to(int32_t n, int32_t largest)
+{
+    for (int32_t factor = 2; factor <= largest; factor++)
+        while (n % factor == 0)
+            n /= factor;
+    return n;
+}
+
+static int32_t bluestein_points(int32_t size)
+{
+    int32_t points = (int32_t)sqw_round_up(2 * size - 1, 16);
+    while (without_factors_up_to(points, 5) != 1)
+        points += 16;
+    return points;
+}
+
+static int32_t next_radix(int32_t n)
+{
+    if (n % 8 == 0 && n % 32 != 16) /* 4*4 is cheaper than 8*2 */
+        return 8;
+    if (n % 4 == 0)
+        return 4;
+    int32_t radix = 2;
+    while (n % radix)
+        radix++;
+    return radix;
+}
+
+static int32_t reserve(sqw_fft *fft, int64_t entries)
+{
+    fft->table_reals += 2 * entries;
+    return (int32_t)(fft->table_reals - 2 * entries);
+}
+
+static void lay_out(sqw_fft *fft)
+{
+    for (int32_t part = fft->points; part > 1;) {
+        sqw_fft_pass *pass = &fft->passes[fft->pass_count++];
+        pass->radix = next_radix(part);
+        pass->span = part /= pass->radix;
+        pass->twiddles = reserve(fft, (int64_t)pass->span * (pass->radix - 1));
+        pass->roots = reserve(fft, pass->radix);
+    }
+    if (fft->kind == SQW_FFT_REAL_EVEN)
+        fft->untangle = reserve(fft, fft->size / 2 + 1);
+    if (fft->points > fft->size) {
+        fft->chirp = reserve(fft, fft->size);
+        fft->filter = reserve(fft, fft->points);
+    }
+}
+
+static void put(const sqw_fft *fft, sqw_dtype precision, int32_t offset, int64_t entry,
+                sqw_complex value)
+{
+    const size_t size = sqw_dtype_size(precision);
+    char *at = (char *)fft->table + (size_t)(offset + 2 * entry) * size;
+    sqw_write_scalar(at, precision, value.re);
+    sqw_write_scalar(at + size, precision, value.im);
+}
+
+static void fill_twiddles(const sqw_fft *fft, sqw_dtype precision)
+{
+    for (const sqw_fft_pass *pass = fft->passes; pass < fft->passes + fft->pass_count; pass++) {
+        int64_t entry = 0;
+        for (int64_t j = 0; j < pass->span; j++)
+            for (int64_t q = 1; q < pass->radix; q++)
+                put(fft, precision, pass->twiddles, entry++,
+                    sqw_root(j * q, (int64_t)pass->radix * pass->span));
+        for (int64_t q = 0; q < pass->radix; q++)
+            put(fft, precision, pass->roots, q, sqw_root(q, pass->radix));
+    }
+    for (int64_t k = 0; fft->kind == SQW_FFT_REAL_EVEN && k <= fft->size / 2; k++) {
+        const sqw_complex w = sqw_root(k, fft->length);
+        put(fft, precision, fft->untangle, k, (sqw_complex){w.im, -w.re});
+    }
+}
+
+/* Each pass takes the next digit of the frequency, lowest first, as the next of the position. */
+static void fill_digit_reversal(const sqw_fft *fft, int32_t *order)
+{
+    int32_t known = 1;
+    order[0] = 0;
+    for (const sqw_fft_pass *pass = fft->passes; pass < fft->passes + fft->pass_count; pass++) {
+        for (int32_t digit = 1; digit < pass->radix; digit++)
+            for (int32_t k = 0; k < known; k++)
+                order[digit * known + k] = order[k] + digit * pass->span;
+        known *= pass->radix;
+    }
+}
+
+static sqw_status make_tables(sqw_fft *fft, sqw_dtype precision)
+{
+    lay_out(fft);
+    const bool bluestein = fft->points > fft->size;
+    fft->table = sqw_alloc(fft->table_reals, sqw_dtype_size(precision));
+    fft->order = sqw_alloc(fft->length + 1, sizeof *fft->order);
+    fft->pass_order = bluestein ? sqw_alloc(fft->points, sizeof *fft->pass_order) : NULL;
+    if (!fft->table || !fft->order || (bluestein && !fft->pass_order))
+        return SQW_OUT_OF_MEMORY;
+    fill_twiddles(fft, precision);
+    for (int32_t k = 0; k <= fft->length; k++)
+        fft->order[k] = k;
+    fill_digit_reversal(fft, bluestein ? fft->pass_order : fft->order);
+    return SQW_OK;
+}
+
+/* The filter is transformed in float64 by `exact`, a plan for `points`, whatever the precision. */
+static void fill_chirp_and_filter(const sqw_fft *fft, sqw_dtype precision, const sqw_fft *exact,
+                                  cvec *filter)
+{
+    for (int64_t k = 0; k < fft->size; k++) {
+        const sqw_complex w = sqw_root(k * k, 2 * (int64_t)fft->size);
+        put(fft, precision, fft->chirp, k, w);
+        filter[k] = filter[k ? fft->points - k : 0] = cmake(w.re, -w.im);
+    }
+    for (const sqw_fft_pass *pass = exact->passes; pass < exact->passes + exact->pass_count; pass++)
+        for (int32_t part = 0; part < exact->points; part += pass->radix * pass->span)
+            for (int32_t j = 0; j < pass->span; j++)
+                fft_butterfly(filter + part, 1, *pass, pass->radix, exact->table, j);
+    for (int32_t k = 0; k < fft->points; k++) {
+        const cvec value = filter[exact->order[k]];
+        put(fft, precision, fft->filter, k,
+            (sqw_complex){value.re / fft->points, value.im / fft->points});
+    }
+}
+
+static sqw_status make_bluestein_tables(const sqw_fft *fft, sqw_dtype precision)
+{
+    sqw_fft exact = {.length = fft->points, .size = fft->points, .points = fft->points};
+    cvec *filter = sqw_alloc_zeroed(fft->points, sizeof *filter);
+    const sqw_status status = filter ? make_tables(&exact, SQW_FLOAT64) : SQW_OUT_OF_MEMORY;
+    if (status == SQW_OK)
+        fill_chirp_and_filter(fft, precision, &exact, filter);
+    sqw_free(filter);
+    sqw_fft_release(&exact);
+    return status;
+}
+
+sqw_status sqw_fft_init(sqw_fft *fft, int64_t length, bool is_complex, sqw_dtype precision)
+{
+    fft->kind = is_complex ? SQW_FFT_COMPLEX : length % 2 ? SQW_FFT_REAL_ODD : SQW_FFT_REAL_EVEN;
+    fft->length = (int32_t)length;
+    fft->size = fft->kind == SQW_FFT_REAL_EVEN ? fft->length / 2 : fft->length;
+    const bool direct = without_factors_up_to(fft->size, SQW_MAX_RADIX) == 1;
+    fft->points = direct ? fft->size : bluestein_points(fft->size);
+    SQW_TRY(make_tables(fft, precision));
+    return direct ? SQW_OK : make_bluestein_tables(fft, precision);
+}
+
+void sqw_fft_release(sqw_fft *fft)
+{
+    sqw_free(fft->table);
+    sqw_free(fft->order);
+    sqw_free(fft->pass_order);
+}

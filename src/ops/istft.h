@@ -1,0 +1,16 @@
+#ifndef SQW_OPS_ISTFT_H
+#define SQW_OPS_ISTFT_H
+
+#include "ops/transform.h"
+
+/* Real samples come from the first n_fft/2 + 1 bins alone, as in PyTorch. */
+typedef struct sqw_istft_problem {
+    sqw_transform transform;
+    int64_t onesided; /* or SQW_AUTO */
+    int64_t pad;      /* the centre padding at each end */
+    void *squares;    /* the squared window, laid out like the taps */
+} sqw_istft_problem;
+
+extern const sqw_operator sqw_istft_operator;
+
+#endif

@@ -1,0 +1,198 @@
+#include "ops/transform.h"
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/scalar.h"
+#include "base/tensor.h"
+#include "ops/fft.h"
+#include "ops/window.h"
+#include "seqwave/stft.h"
+
+/* In the order of sqw_pad_mode. */
+const char *const sqw_pad_mode_names[] = {"reflect", "symmetric", "constant", "replicate", NULL};
+const char *const sqw_window_align_names[] = {"center", "left", NULL};
+
+sqw_status sqw_check_window(const char *name, const sqw_tensor *window, int64_t win_length)
+{
+    SQW_TRY(sqw_check_float32_or_64(name, window));
+    if (window->rank != 1 || window->shape[0] != win_length)
+        return sqw_invalid("%s has shape %s, but must have one axis of win_length, %" PRId64, name,
+                           sqw_shape_text(window).text, win_length);
+    return SQW_OK;
+}
+
+static sqw_status resolve_framing(sqw_framing *framing, const sqw_transform_options *options)
+{
+    const int64_t n_fft = options->n_fft;
+    SQW_TRY(sqw_check_range("n_fft", n_fft, 1, SQW_MAX_N_FFT));
+    const int64_t hop =
+        options->hop_length == SQW_AUTO ? sqw_max(n_fft / 4, 1) : options->hop_length;
+    SQW_TRY(sqw_check_range("hop_length", hop, 1, INT32_MAX));
+
+    const sqw_tensor *values = options->window_values;
+    if (values)
+        SQW_TRY(sqw_check_host_array("window", values));
+    const int64_t unless_given = values ? values->shape[values->rank - 1] : n_fft;
+    const int64_t win_length = options->win_length == SQW_AUTO ? unless_given : options->win_length;
+    if (win_length < 1 || win_length > n_fft)
+        return sqw_invalid("win_length, the window's length, is %" PRId64
+                           ", but must be from 1 to n_fft, %" PRId64,
+                           win_length, n_fft);
+    if (values)
+        SQW_TRY(sqw_check_window("window", values, win_length));
+
+    int aligned_left, pad_mode;
+    SQW_TRY(
+        sqw_choose("window_align", options->window_align, sqw_window_align_names, &aligned_left));
+    SQW_TRY(sqw_choose("pad_mode", options->pad_mode, sqw_pad_mode_names, &pad_mode));
+    const int64_t left = aligned_left ? 0 : (n_fft - win_length) / 2;
+    const int64_t pad = options->center ? n_fft / 2 : 0;
+    *framing = (sqw_framing){
+        .n_fft = n_fft,
+        .hop = hop,
+        .win_length = win_length,
+        .left = left,
+        .start = left - pad,
+        .slack = 2 * pad - n_fft + hop,
+        .pad_mode = (sqw_pad_mode)pad_mode,
+    };
+    return SQW_OK;
+}
+
+static double element(const sqw_tensor *vector, int64_t k)
+{
+    const int64_t stride = vector->strides[0] * (int64_t)sqw_dtype_size(vector->dtype);
+    return sqw_read_scalar((const char *)vector->data + k * stride, vector->dtype);
+}
+
+static sqw_status make_window(sqw_transform *transform, const sqw_transform_options *options)
+{
+    int shape = 0;
+    if (options->window && options->window_values)
+        return sqw_invalid("window is \"%.40s\" and window_values is given too; give only one",
+                           options->window);
+    if (options->window)
+        SQW_TRY(sqw_choose("window", options->window, sqw_window_names, &shape));
+
+    const int64_t length = transform->framing.win_length;
+    transform->window = sqw_alloc(length, sizeof *transform->window);
+    if (!transform->window)
+        return SQW_OUT_OF_MEMORY;
+    for (int64_t k = 0; k < length; k++)
+        transform->window[k] = options->window_values ? element(options->window_values, k)
+                                                      : sqw_window_value(shape, k, length);
+    return SQW_OK;
+}
+
+sqw_status sqw_transform_init(sqw_transform *transform, const sqw_transform_options *options)
+{
+    transform->precision = options->precision;
+    transform->parts = options->is_complex ? 2 : 1;
+    SQW_TRY(resolve_framing(&transform->framing, options));
+    SQW_TRY(make_window(transform, options));
+    return sqw_fft_init(&transform->fft, options->n_fft, options->is_complex, options->precision);
+}
+
+void sqw_write_taps(const sqw_transform *transform, const sqw_tensor *window, void *taps)
+{
+    const int64_t size = (int64_t)sqw_dtype_size(transform->precision);
+    const int64_t step = window->strides[0] * (int64_t)sqw_dtype_size(window->dtype);
+    const char *from = window->data;
+    for (int64_t k = 0; k < window->shape[0]; k++) {
+        const double tap = sqw_read_scalar(from + k * step, window->dtype) * transform->gain;
+        for (int part = 0; part < transform->parts; part++)
+            sqw_write_scalar((char *)taps + (k * transform->parts + part) * size,
+                             transform->precision, tap);
+    }
+}
+
+sqw_status sqw_transform_make_taps(sqw_transform *transform, double scale)
+{
+    const int64_t length = transform->framing.win_length;
+    transform->gain = transform->parts == 1 ? scale / 2 : scale;
+    transform->taps = sqw_alloc(length, sqw_dtype_size(sqw_sample_dtype(transform)));
+    if (!transform->taps)
+        return SQW_OUT_OF_MEMORY;
+    const sqw_tensor window = sqw_vector(transform->window, SQW_FLOAT64, length);
+    sqw_write_taps(transform, &window, transform->taps);
+    return SQW_OK;
+}
+
+void sqw_transform_release(sqw_problem *problem)
+{
+    sqw_transform *transform = (sqw_transform *)problem;
+    sqw_fft_release(&transform->fft);
+    sqw_free(transform->window);
+    sqw_free(transform->taps);
+}
+
+static const sqw_framing *framing_of(const sqw_problem *problem)
+{
+    return &((const sqw_transform *)problem)->framing;
+}
+
+sqw_status sqw_describe_frames(const sqw_transform *transform, const sqw_tensor *input,
+                               int64_t columns, sqw_tensor *output)
+{
+    const sqw_layout layout = transform->base.output_layout;
+    const bool pair_axis = layout.is_complex && !sqw_is_complex(output->dtype);
+    const int largest_rank = input->offsets ? 1 : SQW_MAX_RANK - 1 - pair_axis;
+    if (input->rank > largest_rank)
+        return sqw_invalid("input has shape %s, but %s must have rank %s%d",
+                           sqw_shape_text(input).text,
+                           input->offsets ? "ragged or streamed samples" : "dense samples",
+                           input->offsets ? "" : "1 to ", largest_rank);
+
+    const int last = input->rank - 1;
+    const bool time_major = input->offsets || layout.axes == SQW_AXES_TIME_MAJOR;
+    memcpy(output->shape, input->shape, (size_t)last * sizeof *input->shape);
+    output->shape[last + !time_major] = sqw_frame_count(&transform->framing, input->shape[last]);
+    output->shape[last + time_major] = columns;
+    output->rank = last + 2;
+    if (pair_axis)
+        output->shape[output->rank++] = 2;
+    return SQW_OK;
+}
+
+sqw_status sqw_count_frames(const sqw_problem *problem, int64_t sequence, int64_t length,
+                            int64_t *rows)
+{
+    (void)sequence;
+    *rows = sqw_frame_count(framing_of(problem), length);
+    return SQW_OK;
+}
+
+sqw_status sqw_open_frame_stream(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history)
+{
+    const sqw_framing *framing = framing_of(problem);
+    *chunk = sqw_vector(NULL, sqw_sample_dtype((const sqw_transform *)problem), 0);
+    /* A frame waits for its last sample, for the length at which it exists, or for the sample that
+     * its start mirrors. */
+    const int64_t waiting =
+        sqw_max(sqw_max(framing->win_length, framing->hop - framing->slack - framing->start),
+                2 * sqw_reach_before(framing));
+    *history = sqw_max(waiting, sqw_reach_after(framing)) + 2;
+    return SQW_OK;
+}
+
+int64_t sqw_frames_ready(const sqw_problem *problem, int64_t seen)
+{
+    const sqw_framing *framing = framing_of(problem);
+    const int64_t existing = sqw_frame_count(framing, seen);
+    if (framing->pad_to && seen >= framing->pad_to)
+        return existing;
+
+    /* The first frame's first sample is the furthest that the mirror at the start reaches. */
+    if (framing->start < 0 && sqw_fold(framing->start, SQW_MAX_SIZE, framing->pad_mode) >= seen)
+        return 0;
+    return sqw_min(sqw_first_frame_over(framing, seen), existing);
+}
+
+int64_t sqw_first_sample_needed(const sqw_problem *problem, int64_t done, int64_t seen)
+{
+    const sqw_framing *framing = framing_of(problem);
+    if (framing->pad_to && done == sqw_frame_count(framing, seen))
+        return seen;
+    const int64_t mirrored_at_end = seen - 1 - sqw_reach_after(framing);
+    return sqw_min(done * framing->hop + framing->start, mirrored_at_end) - 1; /* pre-emphasis */
+}
