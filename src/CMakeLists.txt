@@ -46,10 +46,15 @@ function(add_kernels tier)
 endfunction()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c)
-if(kernel_sources)
+file(GLOB spectral_sources CONFIGURE_DEPENDS cpu/kernels/spectral/*.c)
 foreach(tier ${tiers})
-  add_kernels(${tier} ${kernel_sources})
+  add_kernels(${tier} ${kernel_sources} ${spectral_sources})
 endforeach()
+
+# A frame or two would waste a wide vector, so the fused tiers also get kernels of one lane.
+if(NOT tiers STREQUAL "generic")
+  set(single_flags ${avx2_flags})
+  add_kernels(single ${spectral_sources})
 endif()
 
 # Appends to `objects` and `dependencies` if CUDA is to be built.

@@ -92,8 +92,7 @@ static sqw_status create(const sqw_plan *plan, sqw_streamer **streamer, int *pas
     if (rules->whole_sequence) {
         const char *option = rules->whole_sequence(problem, &draft.passes, &draft.summary_bytes);
         if (option && !passes)
-            return sqw_invalid("%s needs the whole clip, so it cannot be streamed; set it to None",
-                               option);
+            return sqw_invalid("a stream cannot see the whole clip; set %s to None", option);
     }
     int64_t history;
     SQW_TRY(rules->open(problem, &draft.buffer, &history));

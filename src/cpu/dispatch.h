@@ -35,6 +35,7 @@ sqw_status sqw_current_tier(sqw_tier *tier);
     static const type *const family##_kernels[SQW_TIER_COUNT][2] = {                               \
         SQW_FOR_EACH_TIER(SQW_TABLE_ROW, family)}
 
+/* The name that this compilation of a kernel gives to something it exports. */
 #define SQW_PASTE_TABLE_NAME(family, tier, bits) sqw_##family##_##tier##_##bits
 #define SQW_TABLE_NAME(family, tier, bits) SQW_PASTE_TABLE_NAME(family, tier, bits)
 #define KERNEL_TABLE(family) SQW_TABLE_NAME(family, SQW_TIER, SQW_REAL_BITS)

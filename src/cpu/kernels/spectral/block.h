@@ -1,0 +1,100 @@
+/* The steps that a block of frames goes through, one frame in each lane. */
+#ifndef SQW_CPU_KERNELS_SPECTRAL_BLOCK_H
+#define SQW_CPU_KERNELS_SPECTRAL_BLOCK_H
+
+#include "cpu/dispatch.h"
+#include "cpu/simd/simd.h"
+#include "cpu/spectral.h"
+/* after the definition of vec */
+#include "math/fft.h"
+
+/* Which frames a block holds. Lanes beyond `used` hold anything, and are never stored. */
+typedef struct lane_map {
+    int used, span_count;
+    sqw_span spans[LANES];
+} lane_map;
+
+SQW_INLINE void add_span(lane_map *map, sqw_span span)
+{
+    map->spans[map->span_count++] = span;
+    map->used += (int)span.count;
+}
+
+/* Fills the lanes with the walk's next frames, across clips. False when there are none. */
+SQW_INLINE bool next_block(sqw_walk *walk, lane_map *map)
+{
+    map->used = map->span_count = 0;
+    for (sqw_span span; sqw_next_span(walk, LANES - map->used, &span);)
+        add_span(map, span);
+    return map->used > 0;
+}
+
+SQW_INLINE real lane_of(const vec *value, int lane)
+{
+    return ((const real *)value)[lane];
+}
+
+/* Bins 0 and n_fft/2 of a real frame have no mirror image, so they weigh half as much as others. */
+SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
+{
+    bins[0] = cscale(bins[0], vset(factor));
+    if (fft->kind == SQW_FFT_REAL_EVEN)
+        bins[fft->size] = cscale(bins[fft->size], vset(factor));
+}
+
+/* Every compilation has its own copy of each function below. */
+#define load_frames KERNEL_TABLE(load_frames)
+#define transform_frames KERNEL_TABLE(transform_frames)
+#define untangle_bins KERNEL_TABLE(untangle_bins)
+#define invert_bins KERNEL_TABLE(invert_bins)
+#define store_bins KERNEL_TABLE(store_bins)
+#define store_values KERNEL_TABLE(store_values)
+#define load_bins KERNEL_TABLE(load_bins)
+#define load_values KERNEL_TABLE(load_values)
+#define overlap_add KERNEL_TABLE(overlap_add)
+#define analyse_rows KERNEL_TABLE(analyse_rows)
+#define synthesise_rows KERNEL_TABLE(synthesise_rows)
+#define feature_rows KERNEL_TABLE(feature_rows)
+#define feature_backward_rows KERNEL_TABLE(feature_backward_rows)
+#define add_clip_moments KERNEL_TABLE(add_clip_moments)
+#define finish_clip KERNEL_TABLE(finish_clip)
+#define fold_clip_gradient KERNEL_TABLE(fold_clip_gradient)
+#define divide_rows_by_envelope KERNEL_TABLE(divide_rows_by_envelope)
+
+/* frames.c: fills block->points, as n_fft samples, with the frames times `taps` (if not NULL). */
+void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
+                 const real *taps, const sqw_block *block);
+
+/* fft.c. The first leaves point k at points[fft->order[k]], and the second turns those of a real
+ * frame into its bins up to n_fft/2, in place. The third takes such bins in their natural order,
+ * uses them up, and writes the windowed frames to block->staging. */
+void transform_frames(const sqw_fft *fft, const sqw_block *block);
+void untangle_bins(const sqw_fft *fft, cvec *points);
+void invert_bins(const sqw_transform *transform, const real *taps, cvec *bins,
+                 const sqw_block *block);
+
+/* transfer.c: between a block and the rows of a batch. Bin k is stored from bins[order[k]]. */
+void store_bins(const sqw_batch *batch, const lane_map *map, const cvec *bins,
+                const int32_t *order);
+void store_values(const sqw_batch *batch, const lane_map *map, const vec *values);
+void load_bins(const sqw_batch *batch, const lane_map *map, cvec *bins, int64_t count);
+void load_values(const sqw_batch *batch, const lane_map *map, vec *values);
+
+/* overlap_add.c: writes rows of task->samples from the frames that `source` puts in staging. */
+typedef void frame_source(const sqw_spectral_task *task, const sqw_block *block,
+                          const lane_map *map);
+void overlap_add(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
+                 int64_t first, int64_t end);
+
+/* The members of sqw_spectral_kernels. */
+sqw_spectral_kernel analyse_rows, synthesise_rows, feature_backward_rows;
+void feature_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end,
+                  double *peaks);
+void add_clip_moments(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_summary *summary);
+void finish_clip(const sqw_recipe *recipe, const sqw_batch *from, const sqw_batch *to, double peak,
+                 const sqw_normaliser *normalisers);
+void fold_clip_gradient(const sqw_framing *framing, const sqw_batch *padded, const sqw_batch *to);
+void divide_rows_by_envelope(const sqw_spectral_task *task, const sqw_batch *from, int64_t first,
+                             int64_t end);
+
+#endif

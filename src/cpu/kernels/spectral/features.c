@@ -1,0 +1,186 @@
+/* A block of frames to features while it is in the cache, and back for the gradient. */
+#include "cpu/kernels/spectral/block.h"
+/* after the definition of vec */
+#include "math/features.h"
+
+static void load_and_transform(const sqw_spectral_task *task, const sqw_block *block,
+                               const lane_map *map)
+{
+    const sqw_transform *transform = task->transform;
+    const sqw_recipe *recipe = task->recipe;
+    const real *taps = task->taps;
+    load_frames(transform, task->clips, map, conditions_frames(recipe) ? NULL : taps, block);
+    if (conditions_frames(recipe)) {
+        vec *samples = (vec *)block->points + transform->framing.left;
+        const int count = (int)transform->framing.win_length;
+        const real preemphasis = (real)recipe->preemphasis;
+        const vec mean = recipe->remove_dc ? frame_mean(samples, 1, count) : vset(0);
+        vec previous = samples[0] - mean;
+        for (int k = 0; k < count; k++) {
+            const vec sample = samples[k] - mean;
+            samples[k] = conditioned(sample, previous, preemphasis, taps[k]);
+            previous = sample;
+        }
+    }
+    transform_frames(&transform->fft, block);
+}
+
+/* Untangles on the way, so that the complex spectrum never exists. */
+static void take_power(const sqw_fft *fft, const sqw_recipe *recipe, const cvec *points,
+                       vec *restrict power)
+{
+    const int32_t size = fft->size, *order = fft->order;
+    if (fft->kind == SQW_FFT_REAL_EVEN) {
+        const real *u = (const real *)fft->table + fft->untangle;
+        cvec low, high;
+        untangle_ends(points[0], &low, &high);
+        power[0] = squared_magnitude(low);
+        power[size] = squared_magnitude(high);
+        for (int32_t k = 1; 2 * k < size; k++) {
+            low = points[order[k]];
+            high = points[order[size - k]];
+            untangle_pair(&low, &high, u + 2 * k);
+            power[k] = squared_magnitude(low);
+            power[size - k] = squared_magnitude(high);
+        }
+        if (size % 2 == 0)
+            power[size / 2] = squared_magnitude(untangle_middle(points[order[size / 2]]));
+    } else {
+        for (int32_t k = 0; k < recipe->bins; k++)
+            power[k] = squared_magnitude(points[order[k]]);
+    }
+    for (int32_t k = 0; recipe->magnitude && k < recipe->bins; k++)
+        power[k] = vsqrt(power[k]);
+}
+
+SQW_INLINE vec energy_of(const sqw_recipe *recipe, const vec *power, int32_t column)
+{
+    return recipe->bands ? band_energy(power, 1, recipe->bands[column], recipe->weights)
+                         : power[column];
+}
+
+static void take_values(const sqw_recipe *recipe, const vec *power, vec *restrict values)
+{
+    const int32_t columns = recipe->columns;
+    for (int32_t column = 0; column < columns; column++)
+        values[column] = energy_of(recipe, power, column);
+    if (recipe->logarithm != SQW_NO_LOG) {
+        const compression c = compression_of(recipe);
+        for (int32_t column = 0; column < columns; column++)
+            values[column] = compressed(values[column], c);
+    }
+}
+
+static void raise_peaks(const vec *values, int32_t columns, const lane_map *map, double *peaks)
+{
+    /* The NaNs are gathered apart, which keeps the chain from one column to the next short. */
+    vec highest = values[0], not_a_number = vset(0);
+    for (int32_t column = 0; column < columns; column++) {
+        highest = vat_least(highest, values[column]);
+        not_a_number =
+            vselect(vequal(values[column], values[column]), not_a_number, values[column]);
+    }
+    highest = vselect(vequal(not_a_number, not_a_number), highest, not_a_number);
+    int lane = 0;
+    for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++)
+        for (int i = 0; i < span->count; i++)
+            peaks[span->sequence] = sqw_higher(peaks[span->sequence], lane_of(&highest, lane++));
+}
+
+static bool only_appended_zeros(const sqw_spectral_task *task, const lane_map *map)
+{
+    for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++)
+        if (!sqw_only_zeros_from(&task->transform->framing, span->first,
+                                 sqw_length(task->clips, span->sequence)))
+            return false;
+    return true;
+}
+
+void feature_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end,
+                  double *peaks)
+{
+    const sqw_recipe *recipe = task->recipe;
+    bool holds_silence = false;
+    sqw_walk walk = sqw_walk_rows(task->frames, first, end);
+    for (lane_map map; next_block(&walk, &map);) {
+        const bool silent = only_appended_zeros(task, &map);
+        if (!silent) {
+            load_and_transform(task, block, &map);
+            take_power(&task->transform->fft, recipe, block->points, block->power);
+        } else if (!holds_silence) {
+            memset(block->power, 0, (size_t)recipe->bins * sizeof(vec));
+        }
+        if (!silent || !holds_silence)
+            take_values(recipe, block->power, block->values);
+        holds_silence = silent;
+
+        store_values(task->frames, &map, block->values);
+        if (peaks)
+            raise_peaks(block->values, recipe->columns, &map, peaks);
+    }
+}
+
+static void values_backward(const sqw_recipe *recipe, const vec *grad_values, const vec *power,
+                            vec *restrict grad_power)
+{
+    const compression c = compression_of(recipe);
+    memset(grad_power, 0, (size_t)recipe->bins * sizeof(vec));
+    for (int32_t column = 0; column < recipe->columns; column++) {
+        vec gradient = grad_values[column];
+        if (recipe->logarithm != SQW_NO_LOG)
+            gradient = compressed_backward(gradient, energy_of(recipe, power, column), c);
+        if (!recipe->bands) {
+            grad_power[column] = gradient;
+            continue;
+        }
+        const sqw_band band = recipe->bands[column];
+        const real *weights = (const real *)recipe->weights + band.offset;
+        for (int32_t k = 0; k < band.count; k++)
+            grad_power[band.first + k] =
+                vfma(gradient, vset(weights[k]), grad_power[band.first + k]);
+    }
+}
+
+static void conditioning_backward(const sqw_recipe *recipe, vec *gradient, int count)
+{
+    const vec preemphasis = vset((real)recipe->preemphasis), first = gradient[0];
+    for (int k = 0; k < count - 1; k++)
+        gradient[k] = vfnma(preemphasis, gradient[k + 1], gradient[k]);
+    gradient[0] = vfnma(preemphasis, first, gradient[0]);
+    if (recipe->remove_dc) {
+        const vec mean = frame_mean(gradient, 1, count);
+        for (int k = 0; k < count; k++)
+            gradient[k] = gradient[k] - mean;
+    }
+}
+
+static void frames_backward(const sqw_spectral_task *task, const sqw_block *block,
+                            const lane_map *map)
+{
+    const sqw_recipe *recipe = task->recipe;
+    const sqw_fft *fft = &task->transform->fft;
+    const vec *power = block->power, *grad_power = block->grad_power;
+    cvec *bins = block->points, *grad_bins = block->grad_points;
+
+    load_and_transform(task, block, map);
+    if (recipe->magnitude || recipe->logarithm != SQW_NO_LOG)
+        take_power(fft, recipe, bins, block->power);
+    untangle_bins(fft, bins);
+    load_values(task->frames, map, block->values);
+    values_backward(recipe, block->values, power, block->grad_power);
+
+    const bool magnitude = recipe->magnitude;
+    for (int32_t k = 0; k < recipe->bins; k++)
+        grad_bins[k] = power_backward(grad_power[k], bins[fft->order[k]],
+                                      magnitude ? power[k] : vset(0), magnitude);
+    scale_real_bins(fft, grad_bins, 2);
+    invert_bins(task->transform, task->taps, grad_bins, block);
+    if (conditions_frames(recipe))
+        conditioning_backward(recipe, block->staging, (int)task->transform->framing.win_length);
+}
+
+void feature_backward_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first,
+                           int64_t end)
+{
+    overlap_add(task, block, frames_backward, first, end);
+}

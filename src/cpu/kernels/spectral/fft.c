@@ -1,0 +1,137 @@
+/* The FFT's schedule on the CPU. The arithmetic is in math/fft.h. */
+#include "cpu/kernels/spectral/block.h"
+
+enum { FIRST_LEVEL_BYTES = 16384 }; /* a part of this size stays in the cache through its passes */
+
+SQW_INLINE void run_pass_of_radix(cvec *points, int32_t count, sqw_fft_pass pass, int radix,
+                                  const real *restrict table)
+{
+    for (cvec *part = points; part < points + count; part += (ptrdiff_t)radix * pass.span) {
+        fft_butterfly(part, 1, pass, radix, table, 0);
+        for (int j = 1; j < pass.span; j++)
+            fft_butterfly(part, 1, pass, radix, table, j);
+    }
+}
+
+static void run_pass(cvec *points, int32_t count, sqw_fft_pass pass, const real *table)
+{
+    switch (pass.radix) {
+    case 2:
+        run_pass_of_radix(points, count, pass, 2, table);
+        break;
+    case 3:
+        run_pass_of_radix(points, count, pass, 3, table);
+        break;
+    case 4:
+        run_pass_of_radix(points, count, pass, 4, table);
+        break;
+    case 5:
+        run_pass_of_radix(points, count, pass, 5, table);
+        break;
+    case 7:
+        run_pass_of_radix(points, count, pass, 7, table);
+        break;
+    case 8:
+        run_pass_of_radix(points, count, pass, 8, table);
+        break;
+    default:
+        run_pass_of_radix(points, count, pass, pass.radix | 1, table);
+    }
+}
+
+/* Depth first until a part fits the cache. */
+static void run_passes(const sqw_fft *fft, int first_pass, cvec *points, int32_t count)
+{
+    for (int p = first_pass; p < fft->pass_count; p++) {
+        const sqw_fft_pass pass = fft->passes[p];
+        run_pass(points, count, pass, fft->table);
+        if ((size_t)count * sizeof(cvec) > FIRST_LEVEL_BYTES && pass.span >= 16) {
+            for (cvec *part = points; part < points + count; part += pass.span)
+                run_passes(fft, p + 1, part, pass.span);
+            return;
+        }
+    }
+}
+
+static void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved)
+{
+    if (fft->points == fft->size) {
+        run_passes(fft, 0, points, fft->points);
+        return;
+    }
+    const real *chirp = (const real *)fft->table + fft->chirp;
+    for (int32_t k = 0; k < fft->size; k++)
+        points[k] = cmul(points[k], chirp + 2 * k);
+    memset(points + fft->size, 0, (size_t)(fft->points - fft->size) * sizeof(cvec));
+    run_passes(fft, 0, points, fft->points);
+    for (int32_t k = 0; k < fft->points; k++)
+        convolved[k] = bluestein_filter(points[fft->pass_order[k]], fft, k);
+    run_passes(fft, 0, convolved, fft->points);
+    for (int32_t k = 0; k < fft->size; k++)
+        points[k] = bluestein_result(convolved[fft->pass_order[k]], fft, k);
+}
+
+void transform_frames(const sqw_fft *fft, const sqw_block *block)
+{
+    cvec *points = block->points;
+    if (fft->kind == SQW_FFT_REAL_ODD) {
+        const vec *samples = block->points;
+        for (int32_t k = fft->size - 1; k >= 0; k--)
+            points[k] = cmake(samples[k] + samples[k], vset(0));
+    }
+    transform_points(fft, points, block->convolved);
+    if (fft->kind == SQW_FFT_REAL_ODD)
+        points[0].im = vset(0);
+}
+
+void untangle_bins(const sqw_fft *fft, cvec *points)
+{
+    if (fft->kind != SQW_FFT_REAL_EVEN)
+        return;
+    const int32_t size = fft->size, *order = fft->order;
+    const real *u = (const real *)fft->table + fft->untangle;
+    untangle_ends(points[0], &points[0], &points[size]);
+    for (int32_t k = 1; 2 * k < size; k++)
+        untangle_pair(&points[order[k]], &points[order[size - k]], u + 2 * k);
+    if (size % 2 == 0)
+        points[order[size / 2]] = untangle_middle(points[order[size / 2]]);
+}
+
+/* From the bins of a real frame to the points of its inverse transform. */
+static void tangle_bins(const sqw_fft *fft, cvec *bins)
+{
+    const int32_t size = fft->size;
+    if (fft->kind == SQW_FFT_REAL_ODD) {
+        bins[0].im = vset(0);
+        for (int32_t k = 1; 2 * k < size; k++)
+            bins[size - k] = cconj(bins[k]);
+        return;
+    }
+    const real *u = (const real *)fft->table + fft->untangle;
+    bins[0] = tangle_ends(bins[0], bins[size]);
+    for (int32_t k = 1; 2 * k < size; k++)
+        tangle_pair(&bins[k], &bins[size - k], u + 2 * k);
+    if (size % 2 == 0)
+        bins[size / 2] = untangle_middle(bins[size / 2]);
+}
+
+void invert_bins(const sqw_transform *transform, const real *taps, cvec *bins,
+                 const sqw_block *block)
+{
+    const sqw_fft *fft = &transform->fft;
+    if (fft->kind != SQW_FFT_COMPLEX)
+        tangle_bins(fft, bins);
+    transform_points(fft, bins, block->convolved);
+
+    /* The inverse transform is the forward one, read backwards. */
+    const int32_t size = fft->size, *order = fft->order;
+    const int32_t paired = fft->kind != SQW_FFT_REAL_ODD;
+    const int32_t left = (int32_t)transform->framing.left * transform->parts;
+    const int32_t count = (int32_t)transform->framing.win_length * transform->parts;
+    const vec *scalars = (const vec *)bins;
+    vec *frames = block->staging;
+    for (int32_t k = 0; k < count; k++) {
+        const int32_t point = (left + k) >> paired, part = (left + k) & paired;
+        frames[k] = scalars[2 * order[point ? size - point : 0] + part] * vset(taps[k]);
+    }
+}
