@@ -28,7 +28,9 @@ SQW_INLINE vmask vequal(vec a, vec b)
 
 SQW_INLINE vec vselect(vmask mask, vec a, vec b)
 {
-    return (vec)((mask & (vint)a) | (~mask & (vint)b));
+    /* In 32-bit words, because gcc 12 crashes on nested selections of doubles for plain SSE2. */
+    typedef int32_t words __attribute__((vector_size(VECTOR_BYTES)));
+    return (vec)(((words)mask & (words)a) | (~(words)mask & (words)b));
 }
 
 SQW_INLINE vec vload_part(const real *from, int count)
