@@ -1,0 +1,34 @@
+# The seqwave command. It links the library statically, so it runs from wherever it is copied.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(SEQWAVE_MEDIA IMPORTED_TARGET GLOBAL sndfile soxr libpng>=1.6.19)
+endif()
+if(NOT SEQWAVE_MEDIA_FOUND)
+  message(FATAL_ERROR "The seqwave command needs pkg-config, libsndfile, libsoxr and libpng. "
+                      "Install their development packages, or pass -DSEQWAVE_CLI=OFF.")
+endif()
+
+add_library(seqwave_cli_options INTERFACE)
+target_include_directories(seqwave_cli_options INTERFACE .)
+target_compile_definitions(seqwave_cli_options INTERFACE _DEFAULT_SOURCE _FILE_OFFSET_BITS=64)
+target_link_libraries(seqwave_cli_options INTERFACE seqwave::static Threads::Threads m)
+
+# Files, audio and pictures, which the demo uses too.
+file(GLOB media_sources CONFIGURE_DEPENDS base/*.c formats/*.c audio/*.c picture/*.c)
+add_library(seqwave_media STATIC ${media_sources})
+target_link_libraries(seqwave_media PUBLIC seqwave_cli_options PkgConfig::SEQWAVE_MEDIA)
+
+file(GLOB command_sources CONFIGURE_DEPENDS corpus/*.c commands/*.c)
+add_executable(seqwave_cli main.c ${command_sources})
+target_link_libraries(seqwave_cli PRIVATE seqwave_media)
+set_target_properties(seqwave_cli PROPERTIES OUTPUT_NAME seqwave)
+
+if(SEQWAVE_INSTALL)
+  install(TARGETS seqwave_cli)
+  install(FILES seqwave.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+if(SEQWAVE_FUZZ)
+  add_subdirectory(fuzz)
+endif()

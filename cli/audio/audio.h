@@ -1,0 +1,38 @@
+/* A recording as one channel of float32 at a chosen rate, in constant memory. The samples are
+ * those of soundfile.read(dtype="float32"), NumPy's mean over channels and soxr.resample. */
+#ifndef SEQWAVE_CLI_AUDIO_H
+#define SEQWAVE_CLI_AUDIO_H
+
+#include "audio/decoder.h"
+
+enum { AUDIO_MIX = -1, AUDIO_MAX_CHANNELS = 1024, AUDIO_MAX_RATE_RATIO = 256 };
+
+typedef struct audio_options {
+    int64_t sample_rate; /* 0 keeps the file's */
+    int64_t channel;     /* from 0, or AUDIO_MIX */
+    raw_format raw;
+} audio_options;
+
+typedef struct audio_format {
+    int64_t source_rate;
+    int64_t source_channels;
+    int64_t sample_rate; /* of what audio_read gives */
+} audio_format;
+
+typedef struct audio audio;
+
+audio *audio_open(const char *path, const audio_options *options);
+void audio_close(audio *recording);
+bool audio_rewind(audio *recording);
+
+/* Gives fewer than `capacity` samples only at the end. */
+bool audio_read(audio *recording, float *samples, int64_t capacity, int64_t *count);
+
+audio_format audio_describe(const audio *recording);
+double audio_progress(const audio *recording);
+
+/* Tells the user if the file's channels were mixed or its rate was changed. */
+void audio_announce(const char *name, const audio_format *found, const audio_options *options,
+                    const char *remark);
+
+#endif

@@ -1,0 +1,141 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+
+enum { PIECE_BYTES = 1 << 16 };
+
+bool is_standard_stream(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+const char *input_name(const char *path)
+{
+    return is_standard_stream(path) ? "standard input" : path;
+}
+
+bool is_folder(const char *path)
+{
+    struct stat status;
+    return !is_standard_stream(path) && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+int open_input(const char *path)
+{
+    const int descriptor = is_standard_stream(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+    if (descriptor < 0)
+        record_system_failure("cannot open it");
+    return descriptor;
+}
+
+int open_scratch(void)
+{
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = "/tmp";
+    char *path = format("%s/seqwave-XXXXXX", folder);
+    const int descriptor = mkstemp(path);
+    if (descriptor < 0)
+        record_system_failure("cannot create a temporary file in %s (set TMPDIR)", folder);
+    else
+        unlink(path);
+    free(path);
+    return descriptor;
+}
+
+static bool read_some(int descriptor, char *data, size_t capacity, size_t *count)
+{
+    while (may_continue()) {
+        const ssize_t got = read(descriptor, data, capacity);
+        *count = (size_t)got;
+        if (got >= 0)
+            return true;
+        if (errno != EINTR)
+            return fail_errno("cannot read it");
+    }
+    return false;
+}
+
+static bool read_rest(int descriptor, size_t limit, buffer *contents)
+{
+    struct stat status;
+    size_t expected = 0, count;
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
+        expected = (size_t)status.st_size;
+    do {
+        if (contents->size > expected)
+            expected = contents->size;
+        if (expected > limit)
+            return fail("it is larger than the limit of %zu bytes", limit);
+        if (!buffer_reserve(contents, expected + PIECE_BYTES) ||
+            !read_some(descriptor, contents->data + contents->size,
+                       expected + PIECE_BYTES - contents->size, &count))
+            return false;
+        contents->size += count;
+    } while (count);
+    contents->data[contents->size] = '\0';
+    return true;
+}
+
+bool read_file(const char *path, size_t limit, buffer *contents)
+{
+    const int descriptor = open_input(path);
+    if (descriptor < 0)
+        return false;
+    contents->size = 0;
+    const bool ok = read_rest(descriptor, limit, contents);
+    close(descriptor);
+    return ok;
+}
+
+bool write_all(int descriptor, const void *data, size_t bytes, const char *name)
+{
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t count = write(descriptor, (const char *)data + done, bytes - done);
+        if (count < 0)
+            return fail_errno("cannot write %s", name);
+        done += (size_t)count;
+    }
+    return true;
+}
+
+bool copy_rest(int from, int to, const char *name)
+{
+    char piece[PIECE_BYTES];
+    size_t count;
+    do {
+        if (!read_some(from, piece, sizeof piece, &count) || !write_all(to, piece, count, name))
+            return false;
+    } while (count);
+    return true;
+}
+
+bool make_parents(const char *path)
+{
+    char *folder = format("%s", path);
+    bool ok = true;
+    for (char *c = folder; ok && *c; c++) {
+        if (*c != '/' || c == folder)
+            continue;
+        *c = '\0';
+        if (!is_folder(folder) && mkdir(folder, 0777) != 0 && errno != EEXIST)
+            ok = fail_errno("cannot create the folder %s", folder);
+        *c = '/';
+    }
+    free(folder);
+    return ok;
+}

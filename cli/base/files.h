@@ -1,0 +1,28 @@
+/* Small jobs on files and paths. The path "-" is standard input or output. */
+#ifndef SEQWAVE_CLI_FILES_H
+#define SEQWAVE_CLI_FILES_H
+
+#include <stdint.h>
+
+#include "base/memory.h"
+
+bool is_standard_stream(const char *path);
+const char *input_name(const char *path); /* for messages */
+bool is_folder(const char *path);
+bool same_file(const char *first, const char *second);
+
+/* These give a descriptor to close, or -1. A scratch file lies in $TMPDIR and has no name. */
+int open_input(const char *path);
+int open_scratch(void);
+
+/* Reads a file of at most `limit` bytes, and puts a NUL after them. */
+bool read_file(const char *path, size_t limit, buffer *contents);
+
+/* `name` is the destination, for messages. Both write at the descriptor's position. */
+bool write_all(int descriptor, const void *data, size_t bytes, const char *name);
+bool copy_rest(int from, int to, const char *name);
+
+/* Creates the folders that lead to `path`. */
+bool make_parents(const char *path);
+
+#endif

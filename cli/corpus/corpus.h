@@ -1,0 +1,21 @@
+/* Features of many recordings into a folder: in parallel, skipping what is done, and going on past
+ * bad files. */
+#ifndef SEQWAVE_CLI_CORPUS_H
+#define SEQWAVE_CLI_CORPUS_H
+
+#include "corpus/extract.h"
+#include "corpus/inputs.h"
+
+typedef struct corpus_options {
+    const char *folder;
+    const char *picture_folder; /* or NULL */
+    const char *manifest_name;
+    const char *settings;
+    int64_t threads;
+    bool force; /* compute everything, and replace the outputs of other inputs */
+} corpus_options;
+
+/* Prints its own failures and a summary. Returns whether every input now has its output. */
+bool corpus_run(const recipe *how, const input_set *inputs, const corpus_options *options);
+
+#endif

@@ -1,0 +1,299 @@
+#include "corpus/manifest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/output.h"
+#include "corpus/settings.h"
+#include "formats/json.h"
+#include "seqwave/runtime.h"
+
+enum { FORMAT_VERSION = 1, FLUSH_BYTES = 1 << 20 };
+
+static const char format_name[] = "seqwave-manifest";
+
+static const struct {
+    const char *key;
+    size_t offset;
+} integer_fields[] = {
+    {"frames", offsetof(manifest_row, result.frames)},
+    {"samples", offsetof(manifest_row, result.samples)},
+    {"source_rate", offsetof(manifest_row, result.format.source_rate)},
+    {"source_channels", offsetof(manifest_row, result.format.source_channels)},
+    {"input_bytes", offsetof(manifest_row, input_stamp.bytes)},
+    {"input_mtime_ns", offsetof(manifest_row, input_stamp.modified)},
+    {"output_bytes", offsetof(manifest_row, output_stamp.bytes)},
+    {"output_mtime_ns", offsetof(manifest_row, output_stamp.modified)},
+};
+
+bool stamp_of(const char *path, stamp *state)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    const uint64_t nanoseconds =
+        (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+    *state = (stamp){.bytes = status.st_size, .modified = (int64_t)nanoseconds};
+    return true;
+}
+
+bool stamp_holds(const char *path, stamp state)
+{
+    stamp now;
+    return stamp_of(path, &now) && now.bytes == state.bytes && now.modified == state.modified;
+}
+
+static void put_header(buffer *text, const manifest *record)
+{
+    json_put_string(text, "format", format_name);
+    json_put_integer(text, "version", FORMAT_VERSION);
+    json_put_string(text, "seqwave", sqw_version());
+    json_put_string(text, "reading", record->reading);
+    json_put_string(text, "settings", record->settings);
+    json_end(text);
+}
+
+static void put_row(buffer *text, const manifest_row *row)
+{
+    json_put_string(text, "output", row->output);
+    json_put_string(text, "input", row->input);
+    if (row->error)
+        json_put_string(text, "error", row->error);
+    for (size_t i = 0; !row->error && i < COUNT_OF(integer_fields); i++)
+        json_put_integer(text, integer_fields[i].key,
+                         *(const int64_t *)((const char *)row + integer_fields[i].offset));
+    json_end(text);
+}
+
+static manifest_row *append_row(manifest_row **rows, size_t *count, manifest_row row,
+                                const char *output_name, const char *input, const char *error)
+{
+    row.output = format("%s", output_name);
+    row.input = format("%s", input);
+    row.error = error && *error ? format("%s", error) : NULL;
+    row.serial = *count;
+    *rows = grow_by_one(*rows, *count, sizeof row);
+    (*rows)[*count] = row;
+    return &(*rows)[(*count)++];
+}
+
+static void load_row(manifest *record, const json_object *object, bool current)
+{
+    manifest_row *row = append_row(
+        &record->earlier, &record->earlier_count, (manifest_row){.current = current},
+        json_string(object, "output"), json_string(object, "input"), json_string(object, "error"));
+    for (size_t i = 0; i < COUNT_OF(integer_fields); i++)
+        *(int64_t *)((char *)row + integer_fields[i].offset) =
+            json_integer(object, integer_fields[i].key);
+}
+
+static bool load_header(const manifest *record, const json_object *object, bool *current)
+{
+    if (json_integer(object, "version") != FORMAT_VERSION)
+        return fail("its format version is '%s', and this release reads %d",
+                    json_string(object, "version"), FORMAT_VERSION);
+    *current = strcmp(json_string(object, "reading"), record->reading) == 0 &&
+               settings_equivalent(json_string(object, "settings"), record->settings);
+    return true;
+}
+
+/* A journal has a header for each run. A line that a crash cut short is passed over. */
+static bool load(manifest *record, const char *path, bool needs_header)
+{
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return errno == ENOENT || fail_errno("cannot open %s", path);
+    char *line = NULL;
+    size_t capacity = 0;
+    json_object object = {0};
+    bool ok = true, current = false;
+    for (; ok && getline(&line, &capacity, file) > 0; needs_header = false) {
+        const bool parsed = json_parse(line, &object);
+        if (parsed && strcmp(json_string(&object, "format"), format_name) == 0)
+            ok = load_header(record, &object, &current);
+        else if (needs_header)
+            ok = fail("seqwave did not write it; move it, or choose another folder");
+        else if (parsed && *json_string(&object, "output"))
+            load_row(record, &object, current);
+    }
+    if (ok && ferror(file))
+        ok = fail_errno("cannot read it");
+    free(line);
+    buffer_free(&object.strings);
+    fclose(file);
+    return ok || blame(path);
+}
+
+static int by_output(const void *first, const void *second)
+{
+    return strcmp(((const manifest_row *)first)->output, ((const manifest_row *)second)->output);
+}
+
+static int by_output_and_age(const void *first, const void *second)
+{
+    const manifest_row *a = first, *b = second;
+    const int order = by_output(a, b);
+    return order ? order : (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+static void free_row(manifest_row *row)
+{
+    free(row->output);
+    free(row->input);
+    free(row->error);
+}
+
+/* Sorts, and returns how many rows are left when only the latest for each output stays. */
+static size_t keep_latest(manifest_row *rows, size_t count)
+{
+    if (count)
+        qsort(rows, count, sizeof *rows, by_output_and_age);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 < count && by_output(&rows[i], &rows[i + 1]) == 0)
+            free_row(&rows[i]);
+        else
+            rows[kept++] = rows[i];
+    }
+    return kept;
+}
+
+static char *describe_reading(const audio_options *options)
+{
+    char channel[32] = "mix";
+    if (options->channel != AUDIO_MIX)
+        snprintf(channel, sizeof channel, "%" PRId64, options->channel);
+    const raw_format *raw = &options->raw;
+    return raw->encoding ? format("channel=%s raw=%s raw_rate=%" PRId64 " raw_channels=%" PRId64,
+                                  channel, raw->encoding, raw->rate, raw->channels)
+                         : format("channel=%s", channel);
+}
+
+static bool lock_journal(manifest *record)
+{
+    if (!make_parents(record->journal_path))
+        return false;
+    record->journal = open(record->journal_path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+    if (record->journal < 0)
+        return fail_errno("cannot write in %s", record->folder);
+    /* Some cluster file systems have no locks, and must work all the same. */
+    return flock(record->journal, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           fail("another run is writing %s", record->path);
+}
+
+static bool write_to_journal(const manifest *record, buffer *text)
+{
+    const bool ok = write_all(record->journal, text->data, text->size, record->journal_path);
+    buffer_free(text);
+    return ok;
+}
+
+bool manifest_open(manifest *record, const char *folder, const char *name, const char *settings,
+                   const audio_options *reading)
+{
+    *record = (manifest){
+        .folder = folder,
+        .path = format("%s/%s", folder, name),
+        .journal_path = format("%s/.%s.journal", folder, name),
+        .settings = settings,
+        .reading = describe_reading(reading),
+        .journal = -1,
+    };
+    if (!lock_journal(record))
+        return false;
+    if (!load(record, record->path, true) || !load(record, record->journal_path, false)) {
+        if (lseek(record->journal, 0, SEEK_END) == 0)
+            unlink(record->journal_path);
+        return false;
+    }
+    record->earlier_count = keep_latest(record->earlier, record->earlier_count);
+
+    buffer text = {0};
+    buffer_add(&text, "\n"); /* ends a line that was cut short */
+    put_header(&text, record);
+    return write_to_journal(record, &text);
+}
+
+const manifest_row *manifest_find(const manifest *record, const char *output_name)
+{
+    const manifest_row key = {.output = (char *)output_name};
+    return record->earlier_count
+               ? bsearch(&key, record->earlier, record->earlier_count, sizeof key, by_output)
+               : NULL;
+}
+
+bool manifest_add(manifest *record, const manifest_row *row)
+{
+    buffer text = {0};
+    put_row(&text, row);
+    append_row(&record->added, &record->added_count, *row, row->output, row->input, row->error);
+    return write_to_journal(record, &text);
+}
+
+static bool still_holds(const manifest *record, const manifest_row *row)
+{
+    char *path = format("%s/%s", record->folder, row->output);
+    const bool holds = row->current && !row->error && stamp_holds(path, row->output_stamp);
+    free(path);
+    return holds;
+}
+
+static bool write_rows(const manifest *record, output *file)
+{
+    const manifest_row *earlier = record->earlier, *added = record->added;
+    buffer text = {0};
+    put_header(&text, record);
+    int64_t position = 0;
+    bool ok = true;
+    for (size_t e = 0, a = 0; ok && (e < record->earlier_count || a < record->added_count);) {
+        int order = e < record->earlier_count ? -1 : 1;
+        if (e < record->earlier_count && a < record->added_count)
+            order = by_output(&earlier[e], &added[a]);
+        if (order >= 0)
+            put_row(&text, &added[a++]);
+        else if (still_holds(record, &earlier[e]))
+            put_row(&text, &earlier[e]);
+        e += order <= 0;
+        if (text.size >= FLUSH_BYTES) {
+            ok = output_write(file, text.data, text.size, position);
+            position += (int64_t)text.size;
+            text.size = 0;
+        }
+    }
+    ok = ok && output_write(file, text.data, text.size, position);
+    buffer_free(&text);
+    return ok;
+}
+
+bool manifest_save(manifest *record)
+{
+    record->added_count = keep_latest(record->added, record->added_count);
+    output file;
+    if (!output_open(&file, record->path) || !output_close(&file, write_rows(record, &file)))
+        return false;
+    unlink(record->journal_path);
+    return true;
+}
+
+void manifest_free(manifest *record)
+{
+    if (record->journal >= 0)
+        close(record->journal);
+    for (size_t i = 0; i < record->earlier_count; i++)
+        free_row(&record->earlier[i]);
+    for (size_t i = 0; i < record->added_count; i++)
+        free_row(&record->added[i]);
+    free(record->earlier);
+    free(record->added);
+    free(record->path);
+    free(record->journal_path);
+    free(record->reading);
+}

@@ -1,0 +1,54 @@
+/* The record of an output folder, in JSON Lines: a header with the settings, then a row for each
+ * output. During a run, rows go to a journal beside it, so that even a killed run can be resumed;
+ * the manifest itself is only ever replaced whole. */
+#ifndef SEQWAVE_CLI_MANIFEST_H
+#define SEQWAVE_CLI_MANIFEST_H
+
+#include "corpus/extract.h"
+
+/* Enough of a file's state to notice that it changed. */
+typedef struct stamp {
+    int64_t bytes;
+    int64_t modified; /* nanoseconds since 1970 */
+} stamp;
+
+bool stamp_of(const char *path, stamp *state);
+bool stamp_holds(const char *path, stamp state);
+
+typedef struct manifest_row {
+    char *output; /* relative to the folder */
+    char *input;
+    char *error; /* NULL for a finished file */
+    extracted result;
+    stamp input_stamp, output_stamp;
+    bool current; /* made with this run's settings */
+    size_t serial;
+} manifest_row;
+
+typedef struct manifest {
+    const char *folder;
+    char *path, *journal_path;
+    const char *settings;
+    char *reading; /* how samples are got from files */
+    int journal;
+    manifest_row *earlier; /* sorted by output */
+    size_t earlier_count;
+    manifest_row *added;
+    size_t added_count;
+} manifest;
+
+/* Takes the lock on folder/name and loads what earlier runs left. Free it after a failure too. */
+bool manifest_open(manifest *record, const char *folder, const char *name, const char *settings,
+                   const audio_options *reading);
+
+/* The latest row from an earlier run, or NULL. Any thread may call this at any time. */
+const manifest_row *manifest_find(const manifest *record, const char *output_name);
+
+/* Copies the row. One thread at a time. */
+bool manifest_add(manifest *record, const manifest_row *row);
+
+/* Writes the added rows, and the earlier ones that still hold. Nothing can be added afterwards. */
+bool manifest_save(manifest *record);
+void manifest_free(manifest *record);
+
+#endif

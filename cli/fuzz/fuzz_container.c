@@ -1,0 +1,17 @@
+/* Checking an audio file's declared length ends, and finds positions inside the file. */
+#include "audio/container.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static source bytes = {.descriptor = -1}; /* the whole file is in its cache */
+    if (size > sizeof bytes.cache)
+        return -1;
+    memcpy(bytes.cache, data, size);
+    bytes.size = bytes.cache_size = (int64_t)size;
+    container found;
+    if (container_check(&bytes, &found))
+        require(found.start <= bytes.size && found.endless_start <= bytes.size);
+    require(bytes.error == 0);
+    return 0;
+}
