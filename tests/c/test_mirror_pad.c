@@ -145,6 +145,17 @@ static void a_gradient_counts_the_readers(void **state)
     assert_values(gradient_of_sum(once("symmetric", PADS({2, 2})), x), 0, VALUES(2, 2, 2, 2));
 }
 
+/* What autograd passes for a sum: one number, seen through strides of 0. */
+static void a_broadcast_gradient_is_read_as_it_looks(void **state)
+{
+    (void)state;
+    sqw_tensor *ones = view_of(sqw_matrix(counting(SHAPE(1))->data, SQW_FLOAT32, 2, 6));
+    ones->strides[0] = ones->strides[1] = 0;
+    const sqw_plan *plan = once("reflect", PADS({0, 0}, {1, 1}));
+    assert_values(run_backward(plan, counting(SHAPE(2, 4)), ones, CONTIGUOUS), 0,
+                  VALUES(1, 2, 2, 1, 1, 2, 2, 1));
+}
+
 static void half_gradients_are_summed_in_float32(void **state)
 {
     (void)state;
@@ -234,6 +245,7 @@ int main(int argc, char **argv)
         TEST(nothing_padded_stays_nothing),
         TEST(a_broadcast_input_is_read_as_it_looks),
         TEST(a_gradient_counts_the_readers),
+        TEST(a_broadcast_gradient_is_read_as_it_looks),
         TEST(half_gradients_are_summed_in_float32),
         TEST(a_gradient_keeps_the_sign_of_zero),
         TEST(bad_options_are_named),

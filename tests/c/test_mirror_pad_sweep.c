@@ -188,7 +188,9 @@ static void gradients_of_every_floating_type_match_on_images(void **state)
         options.mode = modes[i % 2];
         const sqw_dtype dtype = floating_types[i / 2];
         describe_case("%s, %s", sqw_dtype_name(dtype), options.mode);
-        /* A row of 1,200 scalars or more takes several tiles. */
+        /* 1,200 scalars take several tiles, whether they are a row or a single pixel. */
+        check_both_passes(&options, random_tensor(dtype, SHAPE(1, 3, 4, 1200), CONTIGUOUS),
+                          CONTIGUOUS);
         check_both_passes(&options, random_tensor(dtype, SHAPE(2, 6, 400, 3), CONTIGUOUS),
                           CONTIGUOUS);
     }
