@@ -11,7 +11,7 @@
 
 enum { EXIT_SKIPPED = 77 };
 
-static char current_case[512];
+static char current_case[1200];
 
 void begin_program(int argc, char **argv)
 {

@@ -36,8 +36,7 @@ static void draw_strides(sqw_tensor *tensor)
     }
 }
 
-/* The span's size, and how far into it element 0 lies. */
-static int64_t span_bytes(const sqw_tensor *tensor, int64_t *origin)
+int64_t span_bytes(const sqw_tensor *tensor, int64_t *origin)
 {
     const int64_t size = (int64_t)sqw_dtype_size(tensor->dtype);
     *origin = 0;

@@ -39,4 +39,7 @@ sqw_tensor *transposed(const sqw_tensor *tensor, int axis, int other_axis);
 /* The bytes from a tensor's lowest element to the end of its highest, as a uint8 vector. */
 sqw_tensor span_of(const sqw_tensor *tensor);
 
+/* The span's size, and how far into it element 0 lies. */
+int64_t span_bytes(const sqw_tensor *tensor, int64_t *origin);
+
 #endif

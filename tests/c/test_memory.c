@@ -1,0 +1,208 @@
+/* Workspaces and allocations. The linker sends the library's calls of the allocator here. */
+#include "support/specimens.h"
+#include "support/support.h"
+
+static struct {
+    bool watching;
+    int64_t requests, failing_request, live;
+} heap;
+
+static void watch_heap(int64_t failing_request)
+{
+    heap.requests = heap.live = 0;
+    heap.failing_request = failing_request;
+    heap.watching = true;
+}
+
+static bool grant(void)
+{
+    if (!heap.watching)
+        return true;
+    if (++heap.requests == heap.failing_request)
+        return false;
+    heap.live++;
+    return true;
+}
+
+void *__real_malloc(size_t size), *__wrap_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
+void *__real_aligned_alloc(size_t to, size_t size), *__wrap_aligned_alloc(size_t to, size_t size);
+void __real_free(void *memory), __wrap_free(void *memory);
+
+void *__wrap_malloc(size_t size)
+{
+    return grant() ? __real_malloc(size) : NULL;
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return grant() ? __real_calloc(count, size) : NULL;
+}
+
+void *__wrap_aligned_alloc(size_t to, size_t size)
+{
+    return grant() ? __real_aligned_alloc(to, size) : NULL;
+}
+
+void __wrap_free(void *memory)
+{
+    if (heap.watching && memory)
+        heap.live--;
+    __real_free(memory);
+}
+
+static sqw_status use_every_verb(const specimen *s, const sqw_args *backward)
+{
+    sqw_plan *plan = NULL;
+    sqw_streamer *streamer = NULL;
+    sqw_tensor result = {0};
+    int passes;
+    sqw_status status = s->create(s, &plan);
+    if (status == SQW_OK)
+        status = sqw_apply(plan, backward->input, &result);
+    if (status == SQW_OK && (s->streams || strcmp(s->name, "features") == 0))
+        status = sqw_streamer_create_multipass(plan, &streamer, &passes);
+    if (status == SQW_OK)
+        status = sqw_backward(plan, backward);
+    sqw_tensor_free(&result);
+    sqw_streamer_destroy(streamer);
+    sqw_plan_destroy(plan);
+    return status;
+}
+
+static void every_allocation_may_fail(void **state)
+{
+    (void)state;
+    require_cpu();
+    for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
+        const sqw_args args =
+            backward_args(specimen_plan(s), specimen_batch(s, 2, s->rows / 4, CONTIGUOUS));
+        for (int64_t request = 1;; request++) {
+            watch_heap(request);
+            const sqw_status status = use_every_verb(s, &args);
+            heap.watching = false;
+            if (heap.live != 0)
+                FAIL("%" PRId64 " blocks leak when request %" PRId64 " fails", heap.live, request);
+            if (heap.requests < request) {
+                assert_ok(status);
+                assert_true(request > 3);
+                break;
+            }
+            assert_refused(status, SQW_OUT_OF_MEMORY, "cannot allocate");
+            assert_untouched(args.grad_input);
+        }
+    }
+}
+
+static void give_workspace(sqw_args *args, size_t bytes)
+{
+    args->workspace = arena_guarded(bytes);
+    args->workspace_size = bytes;
+}
+
+static void a_run_with_a_workspace_allocates_nothing(void **state)
+{
+    (void)state;
+    require_cpu();
+    for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
+        const sqw_plan *plan = specimen_plan(s);
+        const sqw_tensor *batch = specimen_batch(s, 5, s->rows, STRIDED);
+        sqw_args forward = forward_args(plan, batch), backward = backward_args(plan, batch);
+        size_t bytes;
+        assert_ok(sqw_workspace_size(plan, &forward, &bytes));
+        give_workspace(&forward, bytes);
+        assert_ok(sqw_backward_workspace_size(plan, &backward, &bytes));
+        give_workspace(&backward, bytes);
+
+        watch_heap(0);
+        const bool failed = sqw_run(plan, &forward) || sqw_backward(plan, &backward);
+        heap.watching = false;
+        assert_false(failed);
+        assert_int_equal(heap.requests, 0);
+    }
+}
+
+static void a_stream_allocates_nothing(void **state)
+{
+    (void)state;
+    require_cpu();
+    for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
+        if (!s->streams)
+            continue;
+        const sqw_plan *plan = specimen_plan(s);
+        sqw_streamer *streamer = new_streamer(plan);
+        const sqw_tensor *chunk = specimen_clip(s, s->rows, STRIDED);
+        const sqw_tensor *room =
+            new_output(plan, specimen_clip(s, 2 * s->rows, CONTIGUOUS), STRIDED);
+        int64_t rows;
+        bool failed = false;
+        watch_heap(0);
+        for (int push = 0; push < 20; push++)
+            failed |= sqw_streamer_push(streamer, chunk, room, &rows) != SQW_OK;
+        failed |= sqw_streamer_flush(streamer, SQW_AUTO, room, &rows) != SQW_OK;
+        sqw_streamer_reset(streamer);
+        heap.watching = false;
+        assert_false(failed);
+        assert_int_equal(heap.requests, 0);
+    }
+}
+
+static size_t workspace_for(const sqw_plan *plan, const sqw_tensor *model, int64_t rows)
+{
+    const int64_t offsets[] = {0, rows, rows, 2 * rows}, shape[] = {2 * rows, model->shape[1]};
+    sqw_tensor batch = sqw_ragged(sqw_dense(NULL, model->dtype, model->rank, shape), 3, offsets);
+    batch.device = test_device();
+    sqw_args args = sqw_args_defaults();
+    args.input = &batch;
+    args.threads = 2;
+    size_t bytes;
+    assert_ok(sqw_workspace_size(plan, &args, &bytes));
+    return bytes;
+}
+
+static void the_workspace_does_not_depend_on_lengths(void **state)
+{
+    (void)state;
+    for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
+        const sqw_plan *plan = specimen_plan(s);
+        const sqw_tensor *model = specimen_clip(s, 1, CONTIGUOUS);
+        const size_t bytes = workspace_for(plan, model, 1);
+        assert_int_equal(workspace_for(plan, model, s->rows), bytes);
+        assert_int_equal(workspace_for(plan, model, INT64_C(1) << 36), bytes);
+        assert_true(bytes < 10000000);
+    }
+}
+
+static void a_run_uses_the_threads_that_fit_its_workspace(void **state)
+{
+    (void)state;
+    require_cpu();
+    for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
+        const sqw_plan *plan = specimen_plan(s);
+        sqw_args args = forward_args(plan, specimen_clip(s, 10 * s->rows, CONTIGUOUS));
+        args.threads = 1;
+        size_t bytes;
+        assert_ok(sqw_workspace_size(plan, &args, &bytes));
+        args.threads = 4;
+        if (bytes) {
+            give_workspace(&args, bytes / 4);
+            assert_refused(sqw_run(plan, &args), SQW_INVALID_VALUE, "workspace", "at least");
+            assert_untouched(args.output);
+        }
+        give_workspace(&args, bytes);
+        assert_ok(sqw_run(plan, &args));
+        assert_same_bits(args.output, run_forward(plan, args.input, CONTIGUOUS));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(every_allocation_may_fail),
+        TEST(a_run_with_a_workspace_allocates_nothing),
+        TEST(a_stream_allocates_nothing),
+        TEST(the_workspace_does_not_depend_on_lengths),
+        TEST(a_run_uses_the_threads_that_fit_its_workspace),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
