@@ -13,18 +13,27 @@ SQW_INLINE void sqw_copy_ends(char *to, const char *from, int64_t bytes, int64_t
     memcpy(to + (bytes - piece), from + (bytes - piece), (size_t)piece);
 }
 
+SQW_INLINE void sqw_fetch_ahead(const char *to, const char *from)
+{
+    enum { DISTANCE = 2048 };
+    __builtin_prefetch(to + DISTANCE, 1);
+    __builtin_prefetch(from + DISTANCE);
+}
+
 /* bytes > 0. Pieces overlap, so that each has a constant size. */
 SQW_INLINE void sqw_copy(char *to, const char *from, int64_t bytes)
 {
-    enum { VECTOR = 16, STEP = 2 * VECTOR, AHEAD = 2048 };
+    enum { VECTOR = 16, STEP = 2 * VECTOR };
     if (bytes > STEP) {
         memcpy(to, from, VECTOR);
-        const int64_t aligned = VECTOR - (int64_t)((uintptr_t)to % VECTOR);
-        for (int64_t at = aligned; at < bytes - STEP; at += STEP) {
-            __builtin_prefetch(to + at + AHEAD, 1);
-            __builtin_prefetch(from + at + AHEAD);
-            memcpy(to + at, from + at, STEP);
+        int64_t at = VECTOR - (int64_t)((uintptr_t)to % VECTOR); /* aligns the stores */
+        for (; at < bytes - SQW_CACHE_LINE; at += SQW_CACHE_LINE) {
+            sqw_fetch_ahead(to + at, from + at);
+            memcpy(to + at, from + at, SQW_CACHE_LINE);
         }
+        sqw_fetch_ahead(to + at, from + at);
+        if (at < bytes - STEP)
+            memcpy(to + at, from + at, STEP);
         memcpy(to + (bytes - STEP), from + (bytes - STEP), STEP);
     } else if (bytes >= VECTOR) {
         sqw_copy_ends(to, from, bytes, VECTOR);

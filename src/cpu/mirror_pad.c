@@ -52,17 +52,17 @@ static void run_cells(const void *context, int64_t first, int64_t end, int threa
     const sqw_pad_geometry *whole = &pass->geometry;
     sqw_pad_panel panel = {.geometry = *whole};
     sqw_pad_axis *time = panel.geometry.axes;
-    if (whole->rank == 1) {
+    if (whole->rank < 2) {
         *time++ = (sqw_pad_axis){.size = 1};
         *time = whole->axes[0];
         panel.geometry.rank = 2;
     }
-    if (!whole->sequences) {
+    const int64_t *offsets = pass->backward ? pass->plain_offsets : pass->padded_offsets;
+    if (!offsets || !whole->sequences) {
         run_panels(pass, &panel, first, end - first);
         return;
     }
 
-    const int64_t *offsets = pass->backward ? pass->plain_offsets : pass->padded_offsets;
     const sqw_batch written = {.offsets = offsets, .sequences = whole->sequences};
     for (int64_t s = sqw_sequence_of(&written, first / pass->row_cells); first < end; s++) {
         const int64_t count = sqw_min(offsets[s + 1] * pass->row_cells, end) - first;

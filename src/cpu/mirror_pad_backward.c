@@ -27,6 +27,7 @@ SQW_INLINE void add_scalar(tile *restrict sums, int64_t at, const char *from, sq
 
 SQW_INLINE void store_scalar(const tile *restrict sums, int64_t at, char *to, sqw_dtype dtype)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): clear_tile has set this sum
     sqw_write_scalar(to, dtype, dtype == SQW_FLOAT64 ? sums->doubles[at] : sums->singles[at]);
 }
 
@@ -108,11 +109,10 @@ SQW_INLINE bool advance_readers(readers *walk, const sqw_pad_geometry *geometry)
 
 /* Any part of the plain row that `walk` names: its cells `first` to `end` - 1. */
 SQW_INLINE void gather_row(char *plain, readers *walk, const sqw_pad_geometry *geometry,
-                           int64_t first, int64_t end, sqw_dtype dtype)
+                           int64_t first, int64_t end, int64_t width, sqw_dtype dtype)
 {
     const int last = geometry->rank - 1;
     const sqw_pad_axis across = geometry->axes[last];
-    const int64_t width = geometry->cell_bytes / scalar_bytes(dtype);
     for (int64_t cells; first < end; first += cells) {
         cells = (end - first) * width <= TILE_SCALARS ? end - first : TILE_SCALARS / width;
         tile sums;
@@ -162,12 +162,12 @@ SQW_INLINE bool is_inside(interior range, int64_t input)
     return input >= range.first && input < range.end;
 }
 
-SQW_INLINE void gather_panel(const sqw_pad_panel *panel, sqw_dtype dtype)
+SQW_INLINE void gather_cells(const sqw_pad_panel *panel, int64_t width, sqw_dtype dtype)
 {
     const sqw_pad_geometry *geometry = &panel->geometry;
     const int last = geometry->rank - 1;
     const sqw_pad_axis down = geometry->axes[last - 1], across = geometry->axes[last];
-    const int64_t cell = geometry->cell_bytes, skip = geometry->mode == SQW_PAD_REFLECT;
+    const int64_t cell = width * scalar_bytes(dtype), skip = geometry->mode == SQW_PAD_REFLECT;
     const int64_t first = panel->index[last], end = first + panel->cells;
     const interior rows = interior_of(&down, skip), cells = interior_of(&across, skip);
 
@@ -197,9 +197,18 @@ SQW_INLINE void gather_panel(const sqw_pad_panel *panel, sqw_dtype dtype)
                          sqw_min(end, across.size - skip), cell, dtype);
         } else {
             walk.input[last - 1] = row;
-            gather_row(to, &walk, geometry, first, end, dtype);
+            gather_row(to, &walk, geometry, first, end, width, dtype);
         }
     }
+}
+
+SQW_INLINE void gather_panel(const sqw_pad_panel *panel, sqw_dtype dtype)
+{
+    const int64_t width = panel->geometry.cell_bytes / scalar_bytes(dtype);
+    if (width == 1) /* as a constant, it takes the loop over a cell away */
+        gather_cells(panel, 1, dtype);
+    else
+        gather_cells(panel, width, dtype);
 }
 
 static void gather_float16(const sqw_pad_panel *panel)

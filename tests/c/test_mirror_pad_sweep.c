@@ -132,14 +132,14 @@ static void tasks_may_be_cut_anywhere(void **state)
 {
     (void)state;
     static const struct {
-        int rank;
         int64_t shape[3], pads[3][2];
+        int rank;
         bool ragged;
     } cases[] = {
-        {1, {90001}, {{30011, 40009}}, false},
-        {1, {2500}, {{70001, 80021}}, false},
-        {3, {7, 61, 211}, {{2, 1}, {3, 5}, {9, 2}}, false},
-        {2, {6007, 13}, {{700, 40}, {0, 3}}, true},
+        {{90001}, {{30011, 40009}}, 1, false},
+        {{2500}, {{70001, 80021}}, 1, false},
+        {{7, 61, 211}, {{2, 1}, {3, 5}, {9, 2}}, 3, false},
+        {{6007, 13}, {{700, 40}, {0, 3}}, 2, true},
     };
     assert_ok(sqw_set_num_threads(3));
     for (int i = 0; i < COUNT(cases); i++) {
