@@ -1,9 +1,9 @@
-# seqwave_cmocka comes from the top-level tests folder. With SEQWAVE_ACL_DEVICE=cuda in the
-# environment, the first two programs test the GPU.
+# seqwave_test_support, from the top-level tests folder, brings cmocka. With SEQWAVE_ACL_DEVICE=cuda
+# in the environment, the first two programs test the GPU.
 foreach(topic runtime stft missing_device)
   add_executable(test_acl_${topic} test_${topic}.c)
   target_compile_definitions(test_acl_${topic} PRIVATE _POSIX_C_SOURCE=200809L)
-  target_link_libraries(test_acl_${topic} PRIVATE seqwave::acl_static seqwave_cmocka pthread m)
+  target_link_libraries(test_acl_${topic} PRIVATE seqwave::acl_static seqwave_test_support pthread m)
 endforeach()
 add_test(NAME test_acl_runtime COMMAND test_acl_runtime)
 add_test(NAME test_acl_stft COMMAND test_acl_stft)

@@ -21,7 +21,7 @@ static int64_t written_size(const pad_pass *pass, const sqw_pad_axis *axis)
 /* Covers `count` cells of the panel's geometry, from its cell `first`. */
 static void run_panels(const pad_pass *pass, sqw_pad_panel *panel, int64_t first, int64_t count)
 {
-    const int last = panel->geometry.rank - 1;
+    const int last = (int)sqw_max(panel->geometry.rank, 2) - 1;
     int64_t shape[SQW_MAX_RANK], *index = panel->index;
     for (int axis = last; axis >= 0; axis--) {
         shape[axis] = written_size(pass, &panel->geometry.axes[axis]);
