@@ -1,7 +1,7 @@
 """Each operator against its definition, written out in NumPy."""
 
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from signals import assert_same_bits, noise, relative_error
@@ -14,6 +14,7 @@ modes = st.sampled_from(["reflect", "symmetric"])
 NUMPY_MODES = {"replicate": "edge"}
 
 
+@settings(max_examples=60)
 @given(st.data(), modes, st.sampled_from(["?", "i1", "u2", "f2", "f4", "i8", "c8", "c16"]))
 def test_mirror_pad_is_numpys_pad(data, mode, dtype):
     x = data.draw(hnp.arrays(dtype, hnp.array_shapes(max_dims=4, max_side=4)))

@@ -1,0 +1,46 @@
+"""Files that release 0.1.0 wrote must keep loading. Add files for a new format; replace none."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from signals import alone, assert_same_bits, noise
+
+import seqwave as sw
+
+STORED = Path(__file__).with_name("stored")
+WINDOW = np.linspace(0.5, 1, 12)
+WEIGHT = np.arange(24, dtype=np.float32).reshape(3, 2, 4) / 16
+# What each file holds, and the shape and type of a sequence for it.
+PLANS = {
+    "stft": (lambda: sw.Stft(16, 5, window=WINDOW, pad_mode="symmetric"), 99, "float32"),
+    "istft": (lambda: sw.Istft(16, 5, window=WINDOW, length=30), (8, 9), "complex64"),
+    "sequence_conv": (
+        lambda: sw.SequenceConv(
+            WEIGHT, WEIGHT[0, 1], padding_data=WEIGHT[:2, 0], groups=2, act="elu", act_param=0.5
+        ),
+        (9, 4),
+        "float32",
+    ),
+    "features": (lambda: sw.Features("nemo", n_mels=8, win_length=12, window=WINDOW), 999, "f4"),
+}
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_pickled_plan(name, rng):
+    make, shape, dtype = PLANS[name]
+    x = noise(rng, shape, dtype)
+    plan = pickle.loads((STORED / f"{name}-v1.pickle").read_bytes())
+    assert_same_bits(alone(plan, x), alone(make(), x))
+
+
+def test_pickled_batch():
+    batch = pickle.loads((STORED / "ragged-v1.pickle").read_bytes())
+    assert_same_bits(batch, sw.Ragged(WEIGHT, [0, 2, 2, 3]))
+
+
+def test_settings_text(rng):
+    x = noise(rng, 2000)
+    expected = sw.Features("kaldi", n_mels=40, f_min=33.3, snip_edges=False)(x)
+    assert_same_bits(sw.Features.load(STORED / "settings-v1.txt")(x), expected)
