@@ -1,0 +1,53 @@
+"""Starts the measurements in an environment that gives the rivals their best case."""
+
+import argparse
+import os
+import subprocess
+import sys
+
+import seqwave as sw
+from bench.options import AVX2_SECTIONS, parse_options
+from bench.results import BUILD, ROOT
+
+BEST_CASE = {
+    # A warm allocator: freed memory stays mapped, on huge pages, so no call pays for page faults.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "MKL_THREADING_LAYER": "sequential",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+HELD_TO_AVX2 = {
+    "SEQWAVE_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+
+
+def _measure(sections: list[str], options: argparse.Namespace, settings: dict[str, str]) -> None:
+    environment = os.environ | BEST_CASE | settings
+    if not options.mkl_as_is:
+        intel_path = BUILD / "bench/libmkl_intel_path.so"
+        if not intel_path.exists():
+            sys.exit(f"{intel_path} is missing: run `make bench`, or set SEQWAVE_BUILD")
+        environment["LD_PRELOAD"] = f"{intel_path} {os.environ.get('LD_PRELOAD', '')}"
+    arguments = [*sections, f"--only={options.only}", f"--effort={options.effort}"]
+    command = [sys.executable, "-m", "bench.measure", *arguments]
+    if status := subprocess.run(command, env=environment, cwd=ROOT, check=False).returncode:
+        sys.exit(f"The measurement ended with status {status}")
+
+
+def main() -> None:
+    options = parse_options()
+    held = [name for name in options.sections if name in AVX2_SECTIONS]
+    if free := [name for name in options.sections if name not in (*held, "page")]:
+        _measure(free, options, {})
+    if held and (tier := sw.info()["isa"]) != "avx512":
+        print(f"Skipped the run held to AVX2: the best tier here is {tier}")
+    elif held:
+        _measure(held, options, HELD_TO_AVX2)
+
+
+main()

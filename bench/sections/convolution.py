@@ -1,0 +1,53 @@
+"""Sequence convolution with bias and relu, on ragged batches."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bench import native
+from bench.contest import Contest, Entry
+from bench.data import Array, copy_floor
+from bench.results import Row
+from bench.torch_rivals import Convolution, fused_convolution, packed_convolution
+
+# Sequences, median length, channels, filters, taps and groups.
+DENSE = {
+    "text": (256, 24, 128, 128, 3, 1),
+    "speech": (16, 600, 80, 384, 3, 1),
+    "wide": (32, 100, 512, 512, 5, 1),
+}
+THIN = {
+    "depthwise": (32, 100, 256, 256, 31, 256),
+    "few filters": (4096, 24, 10, 2, 3, 1),
+}
+DENSE_GOALS = {"padded torch": 4.0, "packed torch": 1, "MKL GEMM": 1, "OpenBLAS GEMM": 1}
+THIN_GOALS = {"depthwise": {"packed torch": 2.0}, "few filters": {"packed torch": 3.0}}
+
+
+def _gemms(contest: Contest, job: Convolution) -> list[Entry]:
+    def finish(product: Array) -> Array:
+        return np.asarray(np.maximum(product + job.bias, 0))
+
+    operands = (job.unfolded(), job.weight.reshape(-1, len(job.bias)), finish)
+    return [
+        *contest.optional("MKL GEMM", native.mkl_gemm, *operands),
+        *contest.optional("OpenBLAS GEMM", native.openblas_gemm, *operands),
+    ]
+
+
+def run(contest: Contest) -> Iterator[Row]:
+    for name, shape in (DENSE | THIN).items():
+        if not contest.wants(workload := f"Convolution, {name}"):
+            continue
+        job = Convolution.random(*shape)
+        ours, padded = job.ours(workload), job.padded()
+        rivals = [
+            Entry("padded torch", padded.forward, padded.gather),
+            *packed_convolution(job),
+            *contest.optional("fused oneDNN", fused_convolution, job),
+        ]
+        if name in DENSE:
+            yield from contest.compare([ours], rivals + _gemms(contest, job), DENSE_GOALS)
+        else:
+            rivals.append(copy_floor(job.x.values, ours.call().values))
+            yield from contest.compare([ours], rivals, THIN_GOALS[name], seconds=0.5)
