@@ -3,7 +3,15 @@
  * second, and so on, which is shorter when taps or rows lie far apart. */
 #include "cpu/conv_blocks.h"
 
-enum { MOST_LINE_BYTES = 4 << 20, FEWEST_ROWS = 12 };
+#include <string.h>
+
+enum {
+    MOST_LINE_BYTES = 4 << 20,
+    FEWEST_ROWS = 12,
+    SLACK = 8 /* entries past the end of a table */
+};
+
+_Static_assert((int)SLACK >= SQW_TILE_ROWS, "sqw_finish_block writes into the slack");
 
 sqw_block_limits sqw_limit_blocks(int64_t rows, int64_t taps, int64_t source_row_bytes,
                                   int64_t target_row_bytes)
@@ -20,13 +28,28 @@ sqw_block_cutter sqw_make_cutter(sqw_arena *arena, sqw_block_limits limits)
 {
     sqw_block_cutter cutter = {.limits = limits};
     cutter.pieces = sqw_arena_take(arena, limits.rows, sizeof(sqw_conv_piece));
-    cutter.block.starts = sqw_arena_take(arena, limits.rows, sizeof(int64_t));
-    cutter.block.targets = sqw_arena_take(arena, limits.rows, sizeof(char *));
-    cutter.block.line = sqw_arena_take(arena, limits.positions, sizeof(char *));
+    cutter.block.starts = sqw_arena_take(arena, limits.rows + SLACK, sizeof(intptr_t));
+    cutter.block.targets = sqw_arena_take(arena, limits.rows + SLACK, sizeof(char *));
+    cutter.block.line = sqw_arena_take(arena, limits.positions + SLACK, sizeof(char *));
     cutter.staged_targets = sqw_arena_take(arena, limits.rows, (size_t)limits.target_row_bytes);
     cutter.staged_sources =
         sqw_arena_take(arena, limits.positions, (size_t)limits.source_row_bytes);
     return cutter;
+}
+
+/* Fills a table of indices or addresses, and may run on by less than SLACK entries: for short
+ * sequences, exact loop ends cost more than all else here. Tables are thus filled in order. */
+SQW_INLINE void fill_evenly(void *table, uintptr_t first, int64_t step, int64_t count)
+{
+    typedef uintptr_t pair __attribute__((vector_size(2 * sizeof(uintptr_t))));
+    pair entries = {first, first + (uintptr_t)step};
+    for (int64_t done = 0; done < count; done += SLACK) {
+        UNROLL
+        for (int i = 0; i < SLACK; i += 2) {
+            memcpy((uintptr_t *)table + done + i, &entries, sizeof entries);
+            entries += 2 * (uintptr_t)step;
+        }
+    }
 }
 
 static int64_t sliding_positions(const sqw_taps *taps, int64_t rows)
@@ -93,88 +116,104 @@ static void add_piece(sqw_block_cutter *cutter, sqw_span rows)
                                     route->grid->scalar_bytes};
     }
 
-    const sqw_grid written = piece->written;
-    const int64_t start = cutter->sliding ? block->positions : block->rows;
-    const int64_t start_step = cutter->sliding ? route->taps.stride : 1;
-    char **targets = block->targets + block->rows;
-    int64_t *starts = block->starts + block->rows;
-    for (int64_t i = 0; i < end - first; i++) {
-        targets[i] = written.data + i * written.row_stride;
-        starts[i] = start + i * start_step;
-    }
+    fill_evenly(block->targets + block->rows, (uintptr_t)piece->written.data,
+                piece->written.row_stride, end - first);
+    fill_evenly(block->starts + block->rows,
+                (uintptr_t)(cutter->sliding ? block->positions : block->rows),
+                cutter->sliding ? route->taps.stride : 1, end - first);
     block->rows += end - first;
     block->positions += cutter->sliding ? sliding_positions(&route->taps, end - first)
                                         : (end - first) * route->taps.count;
 }
 
-static const char *outside_row(const sqw_block_cutter *cutter, int64_t position, int64_t length)
+/* These three list every `step`th of a sequence's positions in the line, from entry `at` on. */
+
+SQW_INLINE void list_outside(const sqw_block_cutter *cutter, int64_t at, sqw_span positions,
+                             int64_t step, int64_t length)
 {
     const sqw_conv_route *route = cutter->route;
-    if (!route->padding)
-        return route->zeros;
-    return route->padding +
-           sqw_padding_row(&route->taps, position, length) * cutter->limits.source_row_bytes;
+    const int64_t pitch = route->padding ? cutter->limits.source_row_bytes : 0;
+    if (!positions.count)
+        return;
+    const char *row = (route->padding ? route->padding : route->zeros) +
+                      sqw_padding_row(&route->taps, positions.first, length) * pitch;
+    fill_evenly(cutter->block.line + at, (uintptr_t)row, positions.count > 1 ? step * pitch : 0,
+                positions.count);
 }
 
-/* Lists every `step`th of a sequence's positions in the line, from entry `at` on. */
-static void list_positions(const sqw_block_cutter *cutter, int64_t at, sqw_span positions,
-                           int64_t step)
+SQW_INLINE void list_inside(const sqw_block_cutter *cutter, int64_t at, sqw_span positions,
+                            int64_t step)
 {
     const sqw_conv_route *route = cutter->route;
-    const char **line = cutter->block.line + at;
-    const int64_t length = sqw_length(route->source, positions.sequence), first = positions.first;
-    const int64_t enter = sqw_min(sqw_steps_below(-first, step), positions.count);
-    const int64_t leave = sqw_min(sqw_steps_below(length - first, step), positions.count);
-    for (int64_t i = 0; i < enter; i++)
-        line[i] = outside_row(cutter, first + i * step, length);
-    for (int64_t i = leave; i < positions.count; i++)
-        line[i] = outside_row(cutter, first + i * step, length);
-    if (enter == leave)
+    if (!positions.count)
         return;
-
     sqw_grid rows =
-        every(step, route->source, positions.sequence, first + enter * step, leave - enter);
+        every(step, route->source, positions.sequence, positions.first, positions.count);
     if (has_gaps(route, route->source)) {
         const int64_t pitch = cutter->limits.source_row_bytes;
-        const sqw_grid staged = {cutter->staged_sources + (at + enter) * pitch, pitch,
+        const sqw_grid staged = {cutter->staged_sources + at * pitch, pitch,
                                  route->grid->scalar_bytes};
-        route->grid->copy(staged, rows, leave - enter, route->source->columns);
+        route->grid->copy(staged, rows, positions.count, route->source->columns);
         rows = staged;
     }
-    for (int64_t i = 0; i < leave - enter; i++)
-        line[enter + i] = rows.data + i * rows.row_stride;
+    fill_evenly(cutter->block.line + at, (uintptr_t)rows.data, rows.row_stride, positions.count);
 }
 
-static void list_piece(const sqw_block_cutter *cutter, sqw_span results, int64_t start)
+SQW_INLINE void list_positions(const sqw_block_cutter *cutter, int64_t at, sqw_span positions,
+                               int64_t step)
+{
+    const int64_t sequence = positions.sequence, first = positions.first, count = positions.count;
+    const int64_t length = sqw_length(cutter->route->source, sequence);
+    const int64_t enter = sqw_min(sqw_steps_below(-first, step), count);
+    const int64_t leave = sqw_min(sqw_steps_below(length - first, step), count);
+    list_outside(cutter, at, (sqw_span){sequence, first, enter}, step, length);
+    list_inside(cutter, at + enter, (sqw_span){sequence, first + enter * step, leave - enter},
+                step);
+    list_outside(cutter, at + leave, (sqw_span){sequence, first + leave * step, count - leave},
+                 step, length);
+}
+
+static void list_sliding(sqw_block_cutter *cutter)
 {
     const sqw_taps *taps = &cutter->route->taps;
-    sqw_span positions = results;
-    if (cutter->sliding) {
-        positions.first = sqw_tap_position(taps, results.first, 0);
-        positions.count = sliding_positions(taps, results.count);
-        list_positions(cutter, start, positions, 1);
-        return;
+    cutter->block.tap_step = taps->dilation;
+    for (int64_t i = 0, at = 0; i < cutter->piece_count; i++) {
+        const sqw_span results = cutter->pieces[i].results;
+        const sqw_span positions = {results.sequence, sqw_tap_position(taps, results.first, 0),
+                                    sliding_positions(taps, results.count)};
+        list_positions(cutter, at, positions, 1);
+        at += positions.count;
     }
-    for (int64_t tap = 0; tap < taps->count; tap++) {
-        positions.first = sqw_tap_position(taps, results.first, tap);
-        list_positions(cutter, start + tap * cutter->block.tap_step, positions, taps->stride);
+}
+
+static void list_unfolded(sqw_block_cutter *cutter)
+{
+    const sqw_taps *taps = &cutter->route->taps;
+    cutter->block.tap_step = cutter->block.rows;
+    for (int64_t tap = 0, at = 0; tap < taps->count; tap++) {
+        for (int64_t i = 0; i < cutter->piece_count; i++) {
+            sqw_span positions = cutter->pieces[i].results;
+            positions.first = sqw_tap_position(taps, positions.first, tap);
+            list_positions(cutter, at, positions, taps->stride);
+            at += positions.count;
+        }
     }
 }
 
 bool sqw_cut_block(sqw_block_cutter *cutter)
 {
-    const sqw_conv_route *route = cutter->route;
     sqw_conv_block *block = &cutter->block;
+    const int64_t step = cutter->route->target_step;
     cutter->piece_count = block->rows = block->positions = 0;
     sqw_span rows;
-    while (sqw_next_span(&cutter->walk, sqw_size_product(room_for_rows(cutter), route->target_step),
-                         &rows))
+    while (sqw_next_span(&cutter->walk, sqw_size_product(room_for_rows(cutter), step), &rows))
         add_piece(cutter, rows);
-
-    block->tap_step = cutter->sliding ? route->taps.dilation : block->rows;
-    for (int64_t i = 0, row = 0; i < cutter->piece_count; i++) {
-        list_piece(cutter, cutter->pieces[i].results, block->starts[row]);
-        row += cutter->pieces[i].results.count;
-    }
-    return block->rows > 0;
+    if (!block->rows)
+        return false;
+    sqw_finish_block(block);
+    if (cutter->sliding)
+        list_sliding(cutter);
+    else
+        list_unfolded(cutter);
+    return true;
 }

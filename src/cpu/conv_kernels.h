@@ -8,15 +8,26 @@
 
 #include "cpu/grid.h"
 
+enum { SQW_TILE_ROWS = 6 };
+
 /* Output rows from any number of sequences. Tap j of row r reads line[starts[r] + j*tap_step], so
  * no unfolded matrix exists and kernels know nothing of boundaries. Rows have no gaps between
  * their columns. */
 typedef struct sqw_conv_block {
     int64_t rows, positions, tap_step;
     const char **line; /* [positions] */
-    int64_t *starts;   /* [rows], rising */
-    char **targets;    /* [rows] */
+    intptr_t *starts;  /* [rows + SQW_TILE_ROWS], never falling */
+    char **targets;    /* likewise */
 } sqw_conv_block;
+
+/* Ends a block with repeats of its last row, so that kernels need only whole tiles. */
+static inline void sqw_finish_block(const sqw_conv_block *block)
+{
+    for (int64_t i = 0; i < SQW_TILE_ROWS; i++) {
+        block->starts[block->rows + i] = block->starts[block->rows - 1];
+        block->targets[block->rows + i] = block->targets[block->rows - 1];
+    }
+}
 
 typedef struct sqw_filter_shape {
     int64_t taps, groups;
@@ -49,7 +60,7 @@ typedef struct sqw_conv_method {
     /* Optional. Adds to sums[tap][c], for channels c from `first` to `end` - 1, the sum over the
      * block's rows of input times target, taken in order from zero like the GEMM's. */
     void (*correlate)(const sqw_filter_shape *shape, const sqw_conv_block *block, char *sums,
-                      int64_t first, int64_t end);
+                      int64_t first, int64_t end, char *scratch);
 } sqw_conv_method;
 
 #endif

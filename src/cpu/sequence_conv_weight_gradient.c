@@ -58,7 +58,7 @@ typedef struct workbench {
     sqw_block_cutter cutter;
     const char **tap_rows;
     sqw_grid strip; /* [STRIP_ROWS][block row] */
-    char *packed_gradient;
+    char *packed_gradient, *method_scratch;
 } workbench;
 
 static workbench make_workbench(sqw_arena *arena, const gradient_work *work)
@@ -68,6 +68,10 @@ static workbench make_workbench(sqw_arena *arena, const gradient_work *work)
     bench.tap_rows = sqw_arena_take(arena, BLOCK_ROWS, sizeof(char *));
     bench.strip = (sqw_grid){sqw_arena_take(arena, STRIP_ROWS, (size_t)pitch), pitch, work->size};
     bench.packed_gradient = sqw_arena_take(arena, sqw_packed_bytes(&work->product), 1);
+    const sqw_conv_method *method = work->forward->method;
+    if (method->correlate)
+        bench.method_scratch = sqw_arena_take(
+            arena, method->scratch(&work->forward->bank.shape, work->limits.positions), 1);
     return bench;
 }
 
@@ -110,8 +114,8 @@ static void multiply_group(const gradient_work *work, const workbench *bench, ch
                      bench->packed_gradient);
 
     const char *line[STRIP_ROWS];
-    int64_t starts[STRIP_ROWS];
-    char *targets[STRIP_ROWS];
+    intptr_t starts[STRIP_ROWS + SQW_TILE_ROWS];
+    char *targets[STRIP_ROWS + SQW_TILE_ROWS];
     for (; first < end; first += STRIP_ROWS) {
         const int64_t count = sqw_min(end - first, STRIP_ROWS);
         gather_strip(work, bench, group, first, count);
@@ -121,6 +125,7 @@ static void multiply_group(const gradient_work *work, const workbench *bench, ch
             targets[i] = sums + ((first + i) * work->row_bytes + first_filter * work->size);
         }
         const sqw_conv_block strip = {count, count, 0, line, starts, targets};
+        sqw_finish_block(&strip);
         product.method->convolve(&product.bank, &strip, NULL);
     }
 }
@@ -143,7 +148,7 @@ static void sum_slice(const gradient_work *work, workbench *bench, char *sums, i
     const int64_t end = share_start(count, SLICE_GRAIN, slice + 1, work->slices);
     while (first < end && sqw_cut_block(&bench->cutter)) {
         if (method->correlate) {
-            method->correlate(shape, &bench->cutter.block, sums, first, end);
+            method->correlate(shape, &bench->cutter.block, sums, first, end, bench->method_scratch);
             continue;
         }
         for (int64_t group = first / per_group; group * per_group < end; group++)

@@ -31,9 +31,16 @@ static int64_t scratch_bytes(const sqw_filter_shape *shape, int64_t positions)
 /* One or two filters of a group. */
 typedef struct panel {
     const real *planes, *weights;
-    real *results;
+    real *results; /* [position][filter] */
     int64_t pitch, first_filter;
 } panel;
+
+/* Left to itself, gcc repeats a load in each multiply-add, and these loads straddle cache lines. */
+SQW_INLINE vec load_once(const real *from)
+{
+    typedef vec unaligned __attribute__((aligned(sizeof(real))));
+    return *(const volatile unaligned *)from;
+}
 
 SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, int64_t tap_step, const panel *p,
                               int64_t position, int filters)
@@ -50,7 +57,7 @@ SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, int64_t tap_step, con
             const real *inputs = p->planes + (channel * p->pitch + tap * tap_step + position);
             UNROLL
             for (int v = 0; v < TILE_VECTORS; v++) {
-                const vec x = vload(inputs + v * LANES);
+                const vec x = load_once(inputs + v * LANES);
                 UNROLL
                 for (int f = 0; f < filters; f++)
                     sums[f][v] = vfma(x, vset(weights[f]), sums[f][v]);
@@ -59,24 +66,30 @@ SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, int64_t tap_step, con
     }
 
     UNROLL
-    for (int i = 0; i < filters * TILE_VECTORS; i++) {
-        const int f = i / TILE_VECTORS, v = i % TILE_VECTORS;
-        vstore(p->results + (f * p->pitch + position + v * LANES),
-               bank->ending == SQW_CONV_RELU ? vat_least(sums[f][v], vset(0)) : sums[f][v]);
+    for (int v = 0; v < TILE_VECTORS; v++) {
+        vec results[TILE_FILTERS];
+        UNROLL
+        for (int f = 0; f < filters; f++)
+            results[f] =
+                bank->ending == SQW_CONV_RELU ? vat_least(sums[f][v], vset(0)) : sums[f][v];
+        if (filters == 2)
+            vzip(results[0], results[1], &results[0], &results[1]);
+        UNROLL
+        for (int f = 0; f < filters; f++)
+            ((vec *)(p->results + position * filters))[v * filters + f] = results[f];
     }
 }
 
-SQW_INLINE void convolve_panel(const sqw_filter_bank *bank, const sqw_conv_block *block,
-                               const panel *p, int filters)
+SQW_INLINE void convolve_panel(const sqw_filter_bank *bank, sqw_conv_block block, panel p,
+                               int filters)
 {
-    for (int64_t position = 0; position <= block->starts[block->rows - 1];
-         position += TILE_POSITIONS)
-        convolve_tile(bank, block->tap_step, p, position, filters);
-    for (int64_t row = 0; row < block->rows; row++) {
-        real *target = (real *)block->targets[row] + p->first_filter;
+    for (int64_t position = 0; position <= block.starts[block.rows - 1]; position += TILE_POSITIONS)
+        convolve_tile(bank, block.tap_step, &p, position, filters);
+    for (int64_t row = 0; row < block.rows; row += SQW_TILE_ROWS) {
         UNROLL
-        for (int f = 0; f < filters; f++)
-            target[f] = p->results[f * p->pitch + block->starts[row]];
+        for (int i = 0; i < SQW_TILE_ROWS; i++)
+            memcpy((real *)block.targets[row + i] + p.first_filter,
+                   p.results + block.starts[row + i] * filters, filters * sizeof(real));
     }
 }
 
@@ -87,17 +100,20 @@ static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, c
     real *planes = (real *)scratch;
     KERNEL_TABLE(grid).transpose_rows((sqw_grid){scratch, pitch * REAL_BYTES, REAL_BYTES},
                                       block->line, block->positions, 0, channels);
-    for (int64_t channel = 0; channel < channels; channel++) /* stale subnormals would be slow */
-        memset(planes + (channel * pitch + block->positions), 0, TILE_POSITIONS * sizeof(real));
+    for (int64_t channel = 0; channel < channels; channel++) { /* stale subnormals would be slow */
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            vstore(planes + (channel * pitch + block->positions + v * LANES), vset(0));
+    }
 
     panel p = {planes, (const real *)bank->weights, planes + channels * pitch, pitch, 0};
     for (int64_t group = 0; group < shape->groups; group++) {
         for (int64_t left = shape->filters; left > 0; left -= TILE_FILTERS) {
             const int64_t filters = sqw_min(left, TILE_FILTERS);
             if (filters == TILE_FILTERS)
-                convolve_panel(bank, block, &p, TILE_FILTERS);
+                convolve_panel(bank, *block, p, TILE_FILTERS);
             else
-                convolve_panel(bank, block, &p, 1);
+                convolve_panel(bank, *block, p, 1);
             p.weights += shape->taps * shape->channels * filters;
             p.first_filter += filters;
         }

@@ -5,7 +5,7 @@
 #include "math/elementary.h"
 
 enum {
-    TILE_ROWS = 6,
+    TILE_ROWS = SQW_TILE_ROWS,
     TILE_VECTORS = VECTOR_REGISTERS / 8,
     SHORT_TILE_ROWS = 8 / TILE_VECTORS, /* fewer sums could not hide the multiply-add's latency */
     PANEL_WIDTH = TILE_VECTORS * LANES,
@@ -25,106 +25,109 @@ typedef struct slab {
 
 typedef vec tile[TILE_ROWS][TILE_VECTORS];
 
-/* Only a tile's last vector can be partial. */
-SQW_INLINE int64_t filters_in(const slab *s, int v, int vectors)
+/* The size of a tile, all known at compile time unless the last vector is partial. */
+typedef struct tile_shape {
+    int height, vectors;
+    int64_t last_lanes;
+} tile_shape;
+
+SQW_INLINE int64_t lanes_in(tile_shape shape, int v)
 {
-    return v < vectors - 1 ? LANES : s->filters - v * LANES;
+    return v < shape.vectors - 1 ? LANES : shape.last_lanes;
 }
 
-/* A tile that hangs over the block's end repeats the last row, and does not store the repeats. */
-SQW_INLINE int64_t row_in(const sqw_conv_block *block, int64_t row)
-{
-    return sqw_min(row, block->rows - 1);
-}
-
-SQW_INLINE void begin_tile(tile sums, const slab *s, const sqw_conv_block *block, int64_t row,
-                           int height, int vectors)
+SQW_INLINE void begin_tile(tile sums, const slab *s, char *const *targets, tile_shape shape)
 {
     UNROLL
-    for (int i = 0; i < height; i++) {
-        const real *target = (const real *)block->targets[row_in(block, row + i)] + s->first_filter;
+    for (int i = 0; i < shape.height; i++) {
+        const real *target = (const real *)targets[i] + s->first_filter;
         __builtin_prefetch(target + s->filters - 1, 1);
         const real *from = s->bias ? s->bias : target;
         UNROLL
-        for (int v = 0; v < vectors; v++)
-            sums[i][v] = load_up_to(from + v * LANES, filters_in(s, v, vectors));
+        for (int v = 0; v < shape.vectors; v++)
+            sums[i][v] = load_up_to(from + v * LANES, lanes_in(shape, v));
     }
 }
 
 SQW_INLINE void add_channel(tile sums, const real *const *inputs, int64_t channel,
-                            const real *weights, int height, int vectors)
+                            const real *weights, tile_shape shape)
 {
     vec w[TILE_VECTORS];
     UNROLL
-    for (int v = 0; v < vectors; v++)
+    for (int v = 0; v < shape.vectors; v++)
         w[v] = vload(weights + v * LANES);
     UNROLL
-    for (int i = 0; i < height; i++) {
+    for (int i = 0; i < shape.height; i++) {
         const vec x = vset(inputs[i][channel]);
         UNROLL
-        for (int v = 0; v < vectors; v++)
+        for (int v = 0; v < shape.vectors; v++)
             sums[i][v] = vfma(x, w[v], sums[i][v]);
     }
 }
 
-SQW_INLINE void end_tile(tile sums, const slab *s, const sqw_conv_block *block, int64_t row,
-                         int height, int vectors)
+/* A row may be repeated, so all targets are read before any is written. */
+SQW_INLINE void end_tile(tile sums, const slab *s, char *const *targets, tile_shape shape)
 {
+    const sqw_conv_ending ending = s->ending;
+    real *rows[TILE_ROWS];
     UNROLL
-    for (int i = 0; i < height; i++) {
-        if (row + i >= block->rows)
-            continue;
-        real *target = (real *)block->targets[row + i] + s->first_filter;
+    for (int i = 0; i < shape.height; i++) {
+        rows[i] = (real *)targets[i] + s->first_filter;
         UNROLL
-        for (int v = 0; v < vectors; v++) {
-            vec sum = sums[i][v];
-            if (s->ending == SQW_CONV_RELU)
-                sum = vat_least(sum, vset(0));
-            else if (s->ending == SQW_CONV_ADD)
-                sum += load_up_to(target + v * LANES, filters_in(s, v, vectors));
-            store_up_to(target + v * LANES, sum, filters_in(s, v, vectors));
+        for (int v = 0; v < shape.vectors; v++) {
+            if (ending == SQW_CONV_RELU)
+                sums[i][v] = vat_least(sums[i][v], vset(0));
+            else if (ending == SQW_CONV_ADD)
+                sums[i][v] += load_up_to(rows[i] + v * LANES, lanes_in(shape, v));
         }
+    }
+    UNROLL
+    for (int i = 0; i < shape.height; i++) {
+        UNROLL
+        for (int v = 0; v < shape.vectors; v++)
+            store_up_to(rows[i] + v * LANES, sums[i][v], lanes_in(shape, v));
     }
 }
 
-SQW_INLINE void multiply_tile(const slab *s, const sqw_conv_block *block, int64_t row, int height,
-                              int vectors)
+SQW_INLINE void multiply_tile(const slab *s, const sqw_conv_block *block, int64_t row,
+                              tile_shape shape)
 {
     tile sums;
-    begin_tile(sums, s, block, row, height, vectors);
+    begin_tile(sums, s, block->targets + row, shape);
     const real *weights = s->weights;
+    const intptr_t *starts = block->starts + row;
     for (int64_t tap = s->first_tap; tap < s->first_tap + s->taps; tap++) {
         const char *const *line = block->line + tap * block->tap_step;
         const real *inputs[TILE_ROWS];
         UNROLL
-        for (int i = 0; i < height; i++)
-            inputs[i] = (const real *)line[block->starts[row_in(block, row + i)]];
+        for (int i = 0; i < shape.height; i++)
+            inputs[i] = (const real *)line[starts[i]];
         const int64_t end = s->first_channel + s->channels;
 #pragma GCC unroll 4
         for (int64_t channel = s->first_channel; channel < end; channel++) {
-            add_channel(sums, inputs, channel, weights, height, vectors);
-            weights += vectors * LANES;
+            add_channel(sums, inputs, channel, weights, shape);
+            weights += shape.vectors * LANES;
         }
     }
-    end_tile(sums, s, block, row, height, vectors);
-}
-
-SQW_INLINE void multiply_rows(const slab *s, const sqw_conv_block *block, int vectors)
-{
-    int64_t row = 0;
-    for (; block->rows - row > (vectors == TILE_VECTORS ? SHORT_TILE_ROWS : 0); row += TILE_ROWS)
-        multiply_tile(s, block, row, TILE_ROWS, vectors);
-    if (vectors == TILE_VECTORS && row < block->rows)
-        multiply_tile(s, block, row, SHORT_TILE_ROWS, vectors);
+    end_tile(sums, s, block->targets + row, shape);
 }
 
 static void multiply_slab(const slab *s, const sqw_conv_block *block)
 {
-    const int64_t vectors = sqw_ceil_div(s->filters, LANES);
+    int64_t row = 0;
+    if (s->filters == PANEL_WIDTH) {
+        for (; block->rows - row > SHORT_TILE_ROWS; row += TILE_ROWS)
+            multiply_tile(s, block, row, (tile_shape){TILE_ROWS, TILE_VECTORS, LANES});
+        if (row < block->rows)
+            multiply_tile(s, block, row, (tile_shape){SHORT_TILE_ROWS, TILE_VECTORS, LANES});
+        return;
+    }
     UNROLL
-    for (int v = 1; v <= TILE_VECTORS; v++)
-        if (vectors == v)
-            multiply_rows(s, block, v);
+    for (int vectors = 1; vectors <= TILE_VECTORS; vectors++) {
+        const int64_t last_lanes = s->filters - (vectors - 1) * LANES;
+        for (; last_lanes <= LANES && row < block->rows; row += TILE_ROWS)
+            multiply_tile(s, block, row, (tile_shape){TILE_ROWS, vectors, last_lanes});
+    }
 }
 
 /* Sums rest in the targets between slabs, which rounds nothing. Returns the next panel. */

@@ -4,50 +4,77 @@
 #include "cpu/dispatch.h"
 #include "cpu/kernels/columns.h"
 
-/* Transposes `columns` <= LANES columns of LANES rows. */
-SQW_INLINE void transpose_square(sqw_grid to, const char *const *rows, int64_t first,
-                                 int64_t columns)
+/* Transposes a square of LANES rows, and stores its last `kept` columns. Where that is a constant,
+ * the compiler drops the other columns' shuffles. */
+SQW_INLINE void transpose_square(sqw_grid to, const real *const *rows, int64_t column, int kept)
 {
     vec square[LANES];
     UNROLL
     for (int i = 0; i < LANES; i++)
-        square[i] = load_up_to((const real *)rows[i] + first, columns);
+        square[i] = vload(rows[i] + column);
     vtranspose(square);
     UNROLL
-    for (int i = 0; i < LANES; i++)
-        if (i < columns)
-            vstore((real *)(to.data + i * to.row_stride), square[i]);
+    for (int i = LANES - kept; i < LANES; i++)
+        vstore((real *)sqw_grid_from(to, column + i, 0).data, square[i]);
 }
 
-SQW_INLINE void transpose_scalars(sqw_grid to, const char *const *rows, int64_t count,
-                                  int64_t first, int64_t columns)
+/* The last square overlaps the one before it. */
+static void transpose_wide(sqw_grid to, const char *const *rows, int64_t count, int64_t first,
+                           int64_t columns)
 {
-    for (int64_t column = 0; column < columns; column++) {
-        real *out = (real *)(to.data + column * to.row_stride);
+    enum { QUARTER = (LANES + 3) / 4 };
+    const int64_t left = columns % LANES;
+    for (int64_t row = 0; row < count; row += LANES) {
+        const int64_t top = sqw_min(row, count - LANES);
+        const sqw_grid part = {to.data + top * REAL_BYTES, to.row_stride, REAL_BYTES};
+        const real *from[LANES];
         UNROLL
         for (int i = 0; i < LANES; i++)
-            if (i < count)
-                out[i] = ((const real *)rows[i])[first + column];
+            from[i] = (const real *)rows[top + i] + first;
+        for (int64_t column = 0; column + LANES <= columns; column += LANES)
+            transpose_square(part, from, column, LANES);
+        if (left > LANES / 2)
+            transpose_square(part, from, columns - LANES, LANES);
+        else if (left > QUARTER)
+            transpose_square(part, from, columns - LANES, LANES / 2);
+        else if (left)
+            transpose_square(part, from, columns - LANES, QUARTER);
+    }
+}
+
+/* For more than a quarter of a vector's columns. */
+static void transpose_narrow(sqw_grid to, const char *const *rows, int64_t count, int64_t first,
+                             int columns)
+{
+    for (int64_t row = 0; row < count; row += LANES) {
+        const int64_t top = sqw_min(row, count - LANES);
+        vec square[LANES];
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            square[i] = vload_part((const real *)rows[top + i] + first, columns);
+        vtranspose(square);
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            if (i < columns)
+                vstore((real *)(to.data + i * to.row_stride) + top, square[i]);
     }
 }
 
 static void transpose_rows(sqw_grid to, const char *const *rows, int64_t count, int64_t first,
                            int64_t columns)
 {
-    int64_t row = 0;
-    for (; row + LANES <= count; row += LANES) {
-        int64_t column = 0;
-        for (; column + LANES <= columns; column += LANES)
-            transpose_square(sqw_grid_from(to, column, row), rows + row, first + column, LANES);
-        const int64_t left = columns - column;
-        if (left > LANES / 2)
-            transpose_square(sqw_grid_from(to, column, row), rows + row, first + column, left);
-        else if (left)
-            transpose_scalars(sqw_grid_from(to, column, row), rows + row, LANES, first + column,
-                              left);
+    if (count >= LANES && columns >= LANES) {
+        transpose_wide(to, rows, count, first, columns);
+    } else if (count >= LANES && columns > LANES / 4) {
+        transpose_narrow(to, rows, count, first, (int)columns);
+    } else {
+        for (int64_t column = 0; column < columns; column++) {
+            real *out = (real *)(to.data + column * to.row_stride);
+#pragma GCC unroll 4
+            for (int64_t row = 0; row < count; row++)
+                out[row] = ((const real *)rows[row])[first + column];
+        }
     }
-    if (row < count)
-        transpose_scalars(sqw_grid_from(to, 0, row), rows + row, count - row, first, columns);
 }
 
 static sqw_grid transposed(sqw_grid grid)
