@@ -200,6 +200,17 @@ static void list_unfolded(sqw_block_cutter *cutter)
     }
 }
 
+static const char *guess_upcoming(const sqw_block_cutter *cutter)
+{
+    const sqw_batch *source = cutter->route->source;
+    const sqw_span last = cutter->pieces[cutter->piece_count - 1].results;
+    const int64_t length = sqw_length(source, last.sequence);
+    if (!length || source->row_stride != cutter->limits.source_row_bytes)
+        return NULL;
+    const int64_t position = sqw_tap_position(&cutter->route->taps, last.first + last.count, 0);
+    return sqw_row(source, last.sequence, sqw_clamp(position, source->origin, length));
+}
+
 bool sqw_cut_block(sqw_block_cutter *cutter)
 {
     sqw_conv_block *block = &cutter->block;
@@ -211,6 +222,7 @@ bool sqw_cut_block(sqw_block_cutter *cutter)
     if (!block->rows)
         return false;
     sqw_finish_block(block);
+ block->upcoming = guess_upcoming(cutter);
     if (cutter->sliding)
         list_sliding(cutter);
     else

@@ -18,6 +18,8 @@ typedef struct sqw_conv_block {
     const char **line; /* [positions] */
     intptr_t *starts;  /* [rows + SQW_TILE_ROWS], never falling */
     char **targets;    /* likewise */
+/* A guess at where the next block's input lies, without gaps between rows; or NULL. */
+    const char *upcoming;
 } sqw_conv_block;
 
 /* Ends a block with repeats of its last row, so that kernels need only whole tiles. */

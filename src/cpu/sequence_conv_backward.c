@@ -203,7 +203,7 @@ static void find_padding_rows(const void *context, int64_t first, int64_t end, i
         bench.line[tap] = sqw_grid_from(bench.sums, tap, 0).data;
     intptr_t starts[1 + SQW_TILE_ROWS] = {0};
     char *targets[1 + SQW_TILE_ROWS] = {bench.result};
-    const sqw_conv_block one_row = {1, taps, 1, bench.line, starts, targets};
+    const sqw_conv_block one_row = {1, taps, 1, bench.line, starts, targets, NULL};
     sqw_finish_block(&one_row);
 
     for (int64_t row = first; row < end; row++) {

@@ -124,7 +124,7 @@ static void multiply_group(const gradient_work *work, const workbench *bench, ch
             starts[i] = i;
             targets[i] = sums + ((first + i) * work->row_bytes + first_filter * work->size);
         }
-        const sqw_conv_block strip = {count, count, 0, line, starts, targets};
+        const sqw_conv_block strip = {count, count, 0, line, starts, targets, NULL};
         sqw_finish_block(&strip);
         product.method->convolve(&product.bank, &strip, NULL);
     }

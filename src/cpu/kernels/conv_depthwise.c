@@ -68,6 +68,8 @@ SQW_INLINE void convolve_strip(const sqw_filter_bank *bank, const sqw_conv_block
     const int64_t taps = bank->shape.taps, tap_step = block->tap_step;
     const strip_row *weights = (const strip_row *)bank->weights + channel / STRIP_WIDTH * taps;
     const bool relu = bank->ending == SQW_CONV_RELU;
+    const char *const *middle_taps = block->line + taps / 2 * tap_step;
+    const int64_t next_strip = sqw_min(channel + 2 * STRIP_WIDTH, bank->shape.groups) - 1;
     copy_strip(strip, block->line, block->positions, channel, width);
 
     for (int64_t row = 0; row < block->rows; row += TILE_HEIGHT) {
@@ -79,6 +81,7 @@ SQW_INLINE void convolve_strip(const sqw_filter_bank *bank, const sqw_conv_block
             sums[i] = load_row((const real *)bank->bias + channel, width);
             inputs[i] = strip + block->starts[row + i];
             __builtin_prefetch((real *)targets[i] + channel, 1);
+ __builtin_prefetch((const real *)middle_taps[block->starts[row + i]] + next_strip, 0, 2);
         }
         for (int64_t tap = 0; tap < taps; tap++)
             add_products(sums, inputs, tap * tap_step, &weights[tap]);

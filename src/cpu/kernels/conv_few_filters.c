@@ -33,6 +33,7 @@ typedef struct panel {
     const real *planes, *weights;
     real *results; /* [position][filter] */
     int64_t pitch, first_filter;
+ const char *upcoming; /* this panel's share of the next block, or NULL */
 } panel;
 
 /* Left to itself, gcc repeats a load in each multiply-add, and these loads straddle cache lines. */
@@ -83,8 +84,14 @@ SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, int64_t tap_step, con
 SQW_INLINE void convolve_panel(const sqw_filter_bank *bank, sqw_conv_block block, panel p,
                                int filters)
 {
-    for (int64_t position = 0; position <= block.starts[block.rows - 1]; position += TILE_POSITIONS)
+    for (int64_t position = 0; position <= block.starts[block.rows - 1]; position += TILE_POSITIONS) {
+        /* Otherwise memory would idle now, and the next transposition would wait for it. */
+        const int64_t bytes = bank->shape.channels * REAL_BYTES;
+        for (int64_t at = 0; p.upcoming && at < TILE_POSITIONS * bytes; at += SQW_CACHE_LINE)
+            __builtin_prefetch(p.upcoming + position * bytes + at, 0, 2);
+        __builtin_prefetch(block.targets[sqw_min(position, block.rows)], 1);
         convolve_tile(bank, block.tap_step, &p, position, filters);
+    }
     for (int64_t row = 0; row < block.rows; row += SQW_TILE_ROWS) {
         UNROLL
         for (int i = 0; i < SQW_TILE_ROWS; i++)
@@ -106,16 +113,17 @@ static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, c
             vstore(planes + (channel * pitch + block->positions + v * LANES), vset(0));
     }
 
-    panel p = {planes, (const real *)bank->weights, planes + channels * pitch, pitch, 0};
+    panel p = {planes, (const real *)bank->weights, planes + channels * pitch, pitch, 0, NULL};
     for (int64_t group = 0; group < shape->groups; group++) {
-        for (int64_t left = shape->filters; left > 0; left -= TILE_FILTERS) {
+        if (block->upcoming) p.upcoming = block->upcoming + group * shape->channels * block->rows * REAL_BYTES;
+ for (int64_t left = shape->filters; left > 0; left -= TILE_FILTERS) {
             const int64_t filters = sqw_min(left, TILE_FILTERS);
             if (filters == TILE_FILTERS)
                 convolve_panel(bank, *block, p, TILE_FILTERS);
             else
                 convolve_panel(bank, *block, p, 1);
             p.weights += shape->taps * shape->channels * filters;
-            p.first_filter += filters;
+            p.first_filter += filters; p.upcoming = NULL;
         }
         p.planes += shape->channels * pitch;
     }
