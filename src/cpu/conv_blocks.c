@@ -222,7 +222,7 @@ bool sqw_cut_block(sqw_block_cutter *cutter)
     if (!block->rows)
         return false;
     sqw_finish_block(block);
- block->upcoming = guess_upcoming(cutter);
+    block->upcoming = guess_upcoming(cutter);
     if (cutter->sliding)
         list_sliding(cutter);
     else

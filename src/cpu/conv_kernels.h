@@ -18,7 +18,7 @@ typedef struct sqw_conv_block {
     const char **line; /* [positions] */
     intptr_t *starts;  /* [rows + SQW_TILE_ROWS], never falling */
     char **targets;    /* likewise */
-/* A guess at where the next block's input lies, without gaps between rows; or NULL. */
+    /* A guess at where the next block's input lies, without gaps between rows; or NULL. */
     const char *upcoming;
 } sqw_conv_block;
 
@@ -39,7 +39,8 @@ typedef struct sqw_filter_shape {
 typedef enum sqw_conv_ending {
     SQW_CONV_STORE,
     SQW_CONV_RELU,
-    SQW_CONV_ADD /* to what the targets hold: only the GEMM, with up to SQW_ADD_DEPTH products */
+    SQW_CONV_ADD /* to what the targets hold: for the GEMM up to SQW_ADD_DEPTH products, and
+                    correlate */
 } sqw_conv_ending;
 
 enum { SQW_ADD_DEPTH = 256 };
@@ -56,12 +57,13 @@ typedef struct sqw_filter_bank {
 
 typedef struct sqw_conv_method {
     int64_t panel_width, granule;
-    /* Bytes, for blocks of at most this many positions. NULL if it needs none. */
+    /* Bytes, for blocks of at most this many positions. */
     int64_t (*scratch)(const sqw_filter_shape *shape, int64_t positions);
     void (*convolve)(const sqw_filter_bank *bank, const sqw_conv_block *block, char *scratch);
-    /* Optional. Adds to sums[tap][c], for channels c from `first` to `end` - 1, the sum over the
-     * block's rows of input times target, taken in order from zero like the GEMM's. */
-    void (*correlate)(const sqw_filter_shape *shape, const sqw_conv_block *block, char *sums,
+    /* Optional. For channels c from `first` to `end` - 1, sums input times target over the block's
+     * rows, in order and from zero like the GEMM, and stores or adds that to sums[tap][c]. Of the
+     * bank it reads the shape and the ending. */
+    void (*correlate)(const sqw_filter_bank *bank, const sqw_conv_block *block, char *sums,
                       int64_t first, int64_t end, char *scratch);
 } sqw_conv_method;
 

@@ -15,6 +15,8 @@ enum {
     BLOCK_BYTES = 192 * 1024, /* of input, which shares the L2 cache with some weights */
     FEWEST_BLOCK_ROWS = 2 * ROW_GRAIN,
     MOST_BLOCK_ROWS = 10 * ROW_GRAIN,
+    PACKED_CHANNELS = 16,
+    WIDE_ROW_BYTES = 2048, /* from here on, transposed rows crowd the L2 cache */
 };
 
 sqw_status sqw_choose_conv_kernels(sqw_dtype dtype, sqw_conv_kernels *kernels)
@@ -37,7 +39,8 @@ static const sqw_conv_method *choose_method(const sqw_conv_kernels *kernels, sqw
     const int64_t half_a_vector = kernels->gemm->granule / 2;
     if (shape.channels == 1 && shape.filters == 1 && shape.groups > half_a_vector)
         return kernels->depthwise;
-    return shape.filters > half_a_vector ? kernels->gemm : kernels->few_filters;
+    const bool wide = shape.channels * kernels->grid->scalar_bytes > WIDE_ROW_BYTES;
+    return shape.filters > half_a_vector / (wide ? 2 : 1) ? kernels->gemm : kernels->few_filters;
 }
 
 sqw_convolver sqw_make_convolver(const sqw_conv_kernels *kernels, sqw_filter_shape shape)
@@ -72,36 +75,52 @@ int64_t sqw_packed_bytes(const sqw_convolver *convolver)
                             width * convolver->kernels->grid->scalar_bytes);
 }
 
-void sqw_pack_weights(sqw_convolver *convolver, sqw_weight_view weights, char *packed)
+/* Goes across all panels a few channels at a time, which reads a row-major weight in order. */
+static void pack_group(const sqw_convolver *convolver, sqw_filter_shape shape,
+                       sqw_weight_view weights, char *packed)
 {
     const sqw_grid_kernels *grid = convolver->kernels->grid;
     const sqw_conv_method *method = convolver->method;
-    const sqw_filter_shape shape = packed_shape(convolver);
-    if (method == convolver->kernels->depthwise)
-        weights.matrix.column_stride = weights.group_stride;
-    convolver->bank.weights = packed;
-
-    for (int64_t group = 0; group < shape.groups; group++) {
-        for (int64_t filter = 0; filter < shape.filters; filter += method->panel_width) {
-            const int64_t filters = sqw_min(shape.filters - filter, method->panel_width);
-            const int64_t pitch = sqw_round_up(filters, method->granule) * grid->scalar_bytes;
-            if (filters % method->granule)
-                memset(packed, 0, (size_t)(shape.taps * shape.channels * pitch));
-            for (int64_t tap = 0; tap < shape.taps; tap++, packed += shape.channels * pitch) {
-                sqw_grid from = sqw_grid_from(weights.matrix, 0, filter);
-                from.data += group * weights.group_stride + tap * weights.tap_stride;
-                grid->copy((sqw_grid){packed, pitch, grid->scalar_bytes}, from, shape.channels,
-                           filters);
+    const int64_t size = grid->scalar_bytes, depth = shape.taps * shape.channels;
+    const int64_t band = weights.matrix.column_stride == size ? PACKED_CHANNELS : shape.channels;
+    for (int64_t tap = 0; tap < shape.taps; tap++) {
+        sqw_grid matrix = weights.matrix;
+        matrix.data += tap * weights.tap_stride;
+        for (int64_t channel = 0; channel < shape.channels; channel += band) {
+            const int64_t channels = sqw_min(shape.channels - channel, band);
+            for (int64_t filter = 0; filter < shape.filters; filter += method->panel_width) {
+                const int64_t filters = sqw_min(shape.filters - filter, method->panel_width);
+                const int64_t width = filters == method->panel_width
+                                          ? filters
+                                          : sqw_round_up(filters, method->granule);
+                char *to =
+                    packed + (filter * depth + (tap * shape.channels + channel) * width) * size;
+                if (filters < width)
+                    memset(to, 0, (size_t)(channels * width * size));
+                grid->copy((sqw_grid){to, width * size, size},
+                           sqw_grid_from(matrix, channel, filter), channels, filters);
             }
         }
     }
 }
 
+void sqw_pack_weights(sqw_convolver *convolver, sqw_weight_view weights, char *packed)
+{
+    const sqw_filter_shape shape = packed_shape(convolver);
+    const int64_t group_bytes = sqw_packed_bytes(convolver) / shape.groups;
+    if (convolver->method == convolver->kernels->depthwise)
+        weights.matrix.column_stride = weights.group_stride;
+    for (int64_t group = 0; group < shape.groups; group++) {
+        sqw_weight_view of_group = weights;
+        of_group.matrix.data += group * weights.group_stride;
+        pack_group(convolver, shape, of_group, packed + group * group_bytes);
+    }
+    convolver->bank.weights = packed;
+}
+
 int64_t sqw_method_bytes(const sqw_convolver *convolver)
 {
-    const sqw_conv_method *method = convolver->method;
-    return method->scratch ? method->scratch(&convolver->bank.shape, convolver->limits.positions)
-                           : 0;
+    return convolver->method->scratch(&convolver->bank.shape, convolver->limits.positions);
 }
 
 int64_t sqw_convolver_bytes(const sqw_convolver *convolver)

@@ -4,6 +4,7 @@
  * is summed from zero and added to its part, and the parts are added in order. Threads take parts,
  * and slices of the weight within a part, so their number changes no bit. */
 #include "base/parallel.h"
+#include "base/tensor.h"
 #include "cpu/sequence_conv.h"
 
 enum {
@@ -24,8 +25,17 @@ typedef struct gradient_work {
     int64_t size, row_bytes;
     int64_t weight_rows; /* taps times a group's channels; 0 if grad_weight is not wanted */
     int64_t parts, slices;
-    sqw_grid sums; /* a row per part: the weight's gradient, then the bias's */
+    sqw_grid sums; /* a row per part: the bias's gradient, then the weight's */
+    bool in_place; /* the weight's is summed in grad_weight instead */
 } gradient_work;
+
+static bool is_contiguous(const sqw_tensor *tensor)
+{
+    sqw_tensor dense = *tensor;
+    sqw_make_contiguous(&dense);
+    return memcmp(dense.strides, tensor->strides, (size_t)tensor->rank * sizeof *dense.strides) ==
+           0;
+}
 
 static gradient_work plan_work(const sqw_job *job)
 {
@@ -44,12 +54,15 @@ static gradient_work plan_work(const sqw_job *job)
     work.product.bank = (sqw_filter_bank){
         .shape = {.taps = 1, .groups = 1, .channels = BLOCK_ROWS, .filters = shape.filters},
         .bias = state->zeros,
-        .ending = SQW_CONV_ADD,
+
     };
     const int64_t affordable = MOST_PARTS_BYTES / (shape.taps * shape.channels * work.row_bytes);
     work.parts =
         sqw_clamp(sqw_min(job->grad_output.rows / ROWS_PER_PART, affordable), 1, MOST_PARTS);
-    work.sums.row_stride = sqw_round_up((work.weight_rows + 1) * work.row_bytes, SQW_CACHE_LINE);
+    work.in_place =
+        work.parts == 1 && job->args.grad_weight && is_contiguous(job->args.grad_weight);
+    work.sums.row_stride =
+        sqw_round_up((1 + (work.in_place ? 0 : work.weight_rows)) * work.row_bytes, SQW_CACHE_LINE);
     work.sums.column_stride = work.size;
     return work;
 }
@@ -59,6 +72,7 @@ typedef struct workbench {
     const char **tap_rows;
     sqw_grid strip; /* [STRIP_ROWS][block row] */
     char *packed_gradient, *method_scratch;
+    sqw_conv_ending ending; /* a part's first block is stored, and the others are added */
 } workbench;
 
 static workbench make_workbench(sqw_arena *arena, const gradient_work *work)
@@ -110,6 +124,7 @@ static void multiply_group(const gradient_work *work, const workbench *bench, ch
     const sqw_grid gradient = {bench->cutter.block.targets[0], work->route->target->row_stride,
                                work->size};
     product.bank.shape.channels = bench->cutter.block.rows;
+    product.bank.ending = bench->ending;
     sqw_pack_weights(&product, (sqw_weight_view){sqw_grid_from(gradient, 0, first_filter), 0, 0},
                      bench->packed_gradient);
 
@@ -146,9 +161,11 @@ static void sum_slice(const gradient_work *work, workbench *bench, char *sums, i
     const int64_t count = shape->groups * per_group;
     const int64_t first = share_start(count, SLICE_GRAIN, slice, work->slices);
     const int64_t end = share_start(count, SLICE_GRAIN, slice + 1, work->slices);
-    while (first < end && sqw_cut_block(&bench->cutter)) {
+    for (bench->ending = SQW_CONV_STORE; first < end && sqw_cut_block(&bench->cutter);
+         bench->ending = SQW_CONV_ADD) {
         if (method->correlate) {
-            method->correlate(shape, &bench->cutter.block, sums, first, end, bench->method_scratch);
+            const sqw_filter_bank bank = {.shape = *shape, .ending = bench->ending};
+            method->correlate(&bank, &bench->cutter.block, sums, first, end, bench->method_scratch);
             continue;
         }
         for (int64_t group = first / per_group; group * per_group < end; group++)
@@ -170,34 +187,35 @@ static void sum_parts(const void *context, int64_t first_item, int64_t end_item,
         char *sums = sqw_grid_from(work->sums, part, 0).data;
         if (work->weight_rows) {
             sqw_start_cutting(&bench.cutter, work->route, first, end);
-            sum_slice(work, &bench, sums, slice);
+            sum_slice(work, &bench,
+                      work->in_place ? work->job->args.grad_weight->data : sums + work->row_bytes,
+                      slice);
         }
-        if (work->job->args.grad_bias && slice == work->slices - 1 && first < end) {
+        if (work->job->args.grad_bias && slice == work->slices - 1) {
             const sqw_grid rows = {gradient->data, gradient->row_stride, work->size};
-            work->route->grid->add_rows(sums + work->weight_rows * work->row_bytes,
-                                        sqw_grid_from(rows, first, 0), end - first,
+            work->route->grid->add_rows(sums, sqw_grid_from(rows, first, 0), end - first,
                                         gradient->columns);
         }
     }
 }
 
-static void write_gradients(const gradient_work *work)
+/* `totals` has the bias's row, then the weight's rows. */
+static void write_gradients(const gradient_work *work, sqw_grid totals)
 {
     const sqw_conv_problem *conv = (const sqw_conv_problem *)work->job->problem;
     const sqw_args *args = &work->job->args;
     const sqw_grid_kernels *grid = work->route->grid;
-    const sqw_grid totals = {work->sums.data, work->row_bytes, work->size};
+
     if (args->grad_bias)
-        grid->copy(sqw_view_matrix(args->grad_bias), sqw_grid_from(totals, work->weight_rows, 0), 1,
-                   conv->filters);
-    if (!args->grad_weight)
+        grid->copy(sqw_view_matrix(args->grad_bias), totals, 1, conv->filters);
+    if (!args->grad_weight || work->in_place)
         return;
     const sqw_weight_view to = sqw_view_weight(conv, args->grad_weight);
     const int64_t channels = conv->channels / conv->groups;
     for (int64_t tap = 0; tap < conv->taps.count; tap++) {
         sqw_grid matrix = to.matrix;
         matrix.data += tap * to.tap_stride;
-        grid->copy(matrix, sqw_grid_from(totals, tap * channels, 0), channels, conv->filters);
+        grid->copy(matrix, sqw_grid_from(totals, 1 + tap * channels, 0), channels, conv->filters);
     }
 }
 
@@ -205,7 +223,14 @@ void sqw_find_weight_gradient(const sqw_job *job, const sqw_conv_route *route, c
 {
     gradient_work work = plan_work(job);
     work.route = route;
-    work.sums.data = memset(shared, 0, (size_t)(work.parts * work.sums.row_stride));
+    work.sums.data = shared;
+    for (int64_t part = 0; part < work.parts; part++)
+        memset(sqw_grid_from(work.sums, part, 0).data, 0, (size_t)work.row_bytes);
+    if (!route->target->rows) {
+        work.in_place = false;
+        write_gradients(&work, (sqw_grid){shared, 0, work.size});
+        return;
+    }
 
     /* Each slice reads the gradient again, so take the fewest that load the threads evenly. */
     work.slices = 1;
@@ -215,6 +240,6 @@ void sqw_find_weight_gradient(const sqw_job *job, const sqw_conv_route *route, c
 
     if (work.parts > 1)
         route->grid->add_rows(shared, sqw_grid_from(work.sums, 1, 0), work.parts - 1,
-                              work.sums.row_stride / work.size);
-    write_gradients(&work);
+                              (1 + work.weight_rows) * route->target->columns);
+    write_gradients(&work, (sqw_grid){shared, work.row_bytes, work.size});
 }

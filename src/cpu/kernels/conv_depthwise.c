@@ -81,7 +81,8 @@ SQW_INLINE void convolve_strip(const sqw_filter_bank *bank, const sqw_conv_block
             sums[i] = load_row((const real *)bank->bias + channel, width);
             inputs[i] = strip + block->starts[row + i];
             __builtin_prefetch((real *)targets[i] + channel, 1);
- __builtin_prefetch((const real *)middle_taps[block->starts[row + i]] + next_strip, 0, 2);
+            __builtin_prefetch((const real *)middle_taps[block->starts[row + i]] + next_strip, 0,
+                               2);
         }
         for (int64_t tap = 0; tap < taps; tap++)
             add_products(sums, inputs, tap * tap_step, &weights[tap]);
@@ -105,9 +106,10 @@ static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, c
         convolve_strip(bank, block, (strip_row *)scratch, channel, channels - channel);
 }
 
-SQW_INLINE void correlate_strip(const sqw_filter_shape *shape, const sqw_conv_block *block,
+SQW_INLINE void correlate_strip(const sqw_filter_bank *bank, const sqw_conv_block *block,
                                 real *totals, strip_row *strip, int64_t channel, int64_t width)
 {
+    const sqw_filter_shape *shape = &bank->shape;
     strip_row *gradient = strip + block->positions;
     copy_strip(strip, block->line, block->positions, channel, width);
     copy_strip(gradient, (const char *const *)block->targets, block->rows, channel, width);
@@ -127,22 +129,24 @@ SQW_INLINE void correlate_strip(const sqw_filter_shape *shape, const sqw_conv_bl
             if (tap + i >= shape->taps)
                 continue;
             real *total = totals + ((tap + i) * shape->groups + channel);
-            strip_row sum = load_row(total, width);
-            UNROLL
-            for (int v = 0; v < STRIP_VECTORS; v++)
-                sum.v[v] += sums[i].v[v];
-            store_row(total, sum.v, width);
+            if (bank->ending == SQW_CONV_ADD) {
+                const strip_row earlier = load_row(total, width);
+                UNROLL
+                for (int v = 0; v < STRIP_VECTORS; v++)
+                    sums[i].v[v] += earlier.v[v];
+            }
+            store_row(total, sums[i].v, width);
         }
     }
 }
 
-static void correlate(const sqw_filter_shape *shape, const sqw_conv_block *block, char *sums,
+static void correlate(const sqw_filter_bank *bank, const sqw_conv_block *block, char *sums,
                       int64_t first, int64_t end, char *scratch)
 {
     for (; first + STRIP_WIDTH <= end; first += STRIP_WIDTH)
-        correlate_strip(shape, block, (real *)sums, (strip_row *)scratch, first, STRIP_WIDTH);
+        correlate_strip(bank, block, (real *)sums, (strip_row *)scratch, first, STRIP_WIDTH);
     if (first < end)
-        correlate_strip(shape, block, (real *)sums, (strip_row *)scratch, first, end - first);
+        correlate_strip(bank, block, (real *)sums, (strip_row *)scratch, first, end - first);
 }
 
 const sqw_conv_method KERNEL_TABLE(depthwise) = {STRIP_WIDTH, STRIP_WIDTH, scratch_bytes, convolve,

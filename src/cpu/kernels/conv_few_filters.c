@@ -33,7 +33,7 @@ typedef struct panel {
     const real *planes, *weights;
     real *results; /* [position][filter] */
     int64_t pitch, first_filter;
- const char *upcoming; /* this panel's share of the next block, or NULL */
+    const char *upcoming; /* this panel's share of the next block, or NULL */
 } panel;
 
 /* Left to itself, gcc repeats a load in each multiply-add, and these loads straddle cache lines. */
@@ -84,7 +84,8 @@ SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, int64_t tap_step, con
 SQW_INLINE void convolve_panel(const sqw_filter_bank *bank, sqw_conv_block block, panel p,
                                int filters)
 {
-    for (int64_t position = 0; position <= block.starts[block.rows - 1]; position += TILE_POSITIONS) {
+    for (int64_t position = 0; position <= block.starts[block.rows - 1];
+         position += TILE_POSITIONS) {
         /* Otherwise memory would idle now, and the next transposition would wait for it. */
         const int64_t bytes = bank->shape.channels * REAL_BYTES;
         for (int64_t at = 0; p.upcoming && at < TILE_POSITIONS * bytes; at += SQW_CACHE_LINE)
@@ -115,15 +116,17 @@ static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, c
 
     panel p = {planes, (const real *)bank->weights, planes + channels * pitch, pitch, 0, NULL};
     for (int64_t group = 0; group < shape->groups; group++) {
-        if (block->upcoming) p.upcoming = block->upcoming + group * shape->channels * block->rows * REAL_BYTES;
- for (int64_t left = shape->filters; left > 0; left -= TILE_FILTERS) {
+        if (block->upcoming)
+            p.upcoming = block->upcoming + group * shape->channels * block->rows * REAL_BYTES;
+        for (int64_t left = shape->filters; left > 0; left -= TILE_FILTERS) {
             const int64_t filters = sqw_min(left, TILE_FILTERS);
             if (filters == TILE_FILTERS)
                 convolve_panel(bank, *block, p, TILE_FILTERS);
             else
                 convolve_panel(bank, *block, p, 1);
             p.weights += shape->taps * shape->channels * filters;
-            p.first_filter += filters; p.upcoming = NULL;
+            p.first_filter += filters;
+            p.upcoming = NULL;
         }
         p.planes += shape->channels * pitch;
     }

@@ -9,6 +9,8 @@ enum {
     TILE_VECTORS = VECTOR_REGISTERS / 8,
     SHORT_TILE_ROWS = 8 / TILE_VECTORS, /* fewer sums could not hide the multiply-add's latency */
     PANEL_WIDTH = TILE_VECTORS * LANES,
+    FEW_CHANNELS = 4,
+    SMALL_WEIGHT_BYTES = 64 * 1024,
     SLAB_BYTES = 192 * 1024, /* stays in the L2 cache while a block's rows pass by */
     SLAB_DEPTH = SLAB_BYTES / (PANEL_WIDTH * REAL_BYTES),
 };
@@ -105,6 +107,7 @@ SQW_INLINE void multiply_tile(const slab *s, const sqw_conv_block *block, int64_
         const int64_t end = s->first_channel + s->channels;
 #pragma GCC unroll 4
         for (int64_t channel = s->first_channel; channel < end; channel++) {
+            __builtin_prefetch(weights + 1024 / REAL_BYTES);
             add_channel(sums, inputs, channel, weights, shape);
             weights += shape.vectors * LANES;
         }
@@ -158,13 +161,60 @@ static const real *multiply_panel(const sqw_filter_bank *bank, const sqw_conv_bl
     return s.weights;
 }
 
-static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, char *scratch)
+static void multiply_block(const sqw_filter_bank *bank, const sqw_conv_block *block)
 {
-    (void)scratch;
     const real *weights = (const real *)bank->weights;
     for (int64_t group = 0; group < bank->shape.groups; group++)
         for (int64_t filter = 0; filter < bank->shape.filters; filter += PANEL_WIDTH)
             weights = multiply_panel(bank, block, weights, group, filter);
 }
 
-const sqw_conv_method KERNEL_TABLE(gemm) = {PANEL_WIDTH, LANES, NULL, convolve, NULL};
+/* With few channels, going from tap to tap costs as much as the products. Once the line's rows lie
+ * end to end, all taps are one long tap. */
+static bool joins_taps(const sqw_filter_shape *shape)
+{
+    return shape->groups == 1 && shape->taps > 1 && shape->channels <= FEW_CHANNELS;
+}
+
+static int64_t scratch_bytes(const sqw_filter_shape *shape, int64_t positions)
+{
+    if (!joins_taps(shape))
+        return 0;
+    return sqw_size_product(positions, (int64_t)sizeof(char *) + shape->channels * REAL_BYTES);
+}
+
+static void convolve(const sqw_filter_bank *given_bank, const sqw_conv_block *given_block,
+                     char *scratch)
+{
+    sqw_filter_bank bank = *given_bank;
+    sqw_conv_block block = *given_block;
+    if (joins_taps(&bank.shape) && block.tap_step == 1) {
+        block.line = (const char **)scratch;
+        real *joined = (real *)(block.line + block.positions);
+        for (int64_t i = 0; i < block.positions; i++) {
+            block.line[i] = (const char *)joined;
+            UNROLL
+            for (int channel = 0; channel < FEW_CHANNELS; channel++)
+                if (channel < bank.shape.channels)
+                    *joined++ = ((const real *)given_block->line[i])[channel];
+        }
+        bank.shape.channels *= bank.shape.taps;
+        bank.shape.taps = 1;
+    }
+
+    /* Weights that fit in the L1 cache can pass by a few rows at a time, which then are read and
+     * written nearly in order. */
+    const sqw_filter_shape *shape = &bank.shape;
+    const bool small =
+        shape->groups * shape->filters * shape->taps * shape->channels * REAL_BYTES <=
+        SMALL_WEIGHT_BYTES;
+    const int64_t step = small ? 4 * TILE_ROWS : block.rows;
+    for (int64_t row = 0; row < given_block->rows; row += step) {
+        block.rows = sqw_min(given_block->rows - row, step);
+        block.starts = given_block->starts + row;
+        block.targets = given_block->targets + row;
+        multiply_block(&bank, &block);
+    }
+}
+
+const sqw_conv_method KERNEL_TABLE(gemm) = {PANEL_WIDTH, LANES, scratch_bytes, convolve, NULL};
