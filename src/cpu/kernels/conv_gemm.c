@@ -23,6 +23,8 @@ typedef struct slab {
     const real *bias; /* NULL to go on from what the targets hold */
     int64_t first_tap, taps, first_channel, channels, first_filter, filters;
     sqw_conv_ending ending;
+    const char *upcoming; /* the next block's input, of which each row fetches this much: */
+    int64_t upcoming_bytes;
 } slab;
 
 typedef vec tile[TILE_ROWS][TILE_VECTORS];
@@ -96,6 +98,8 @@ SQW_INLINE void multiply_tile(const slab *s, const sqw_conv_block *block, int64_
 {
     tile sums;
     begin_tile(sums, s, block->targets + row, shape);
+    for (int64_t at = 0; at < shape.height * s->upcoming_bytes; at += SQW_CACHE_LINE)
+        __builtin_prefetch(s->upcoming + (row * s->upcoming_bytes + at), 0, 2);
     const real *weights = s->weights;
     const intptr_t *starts = block->starts + row;
     for (int64_t tap = s->first_tap; tap < s->first_tap + s->taps; tap++) {
@@ -145,6 +149,12 @@ static const real *multiply_panel(const sqw_filter_bank *bank, const sqw_conv_bl
         .filters = sqw_min(shape->filters - filter, PANEL_WIDTH),
     };
     s.bias = (const real *)bank->bias + s.first_filter;
+    if (block->upcoming) {
+        const int64_t panels = sqw_ceil_div(shape->filters, PANEL_WIDTH);
+        s.upcoming_bytes = sqw_ceil_div(shape->channels * REAL_BYTES, panels);
+        s.upcoming = block->upcoming +
+                     (group * panels + filter / PANEL_WIDTH) * block->rows * s.upcoming_bytes;
+    }
     for (s.first_tap = 0; s.first_tap < shape->taps; s.first_tap += s.taps) {
         s.taps = sqw_min(shape->taps - s.first_tap, slab_taps);
         for (int64_t channel = 0; channel < shape->channels; channel += s.channels) {
@@ -156,6 +166,7 @@ static const real *multiply_panel(const sqw_filter_bank *bank, const sqw_conv_bl
             multiply_slab(&s, block);
             s.weights += s.taps * s.channels * sqw_round_up(s.filters, LANES);
             s.bias = NULL;
+            s.upcoming_bytes = 0;
         }
     }
     return s.weights;
@@ -200,9 +211,10 @@ static void convolve(const sqw_filter_bank *given_bank, const sqw_conv_block *gi
         }
         bank.shape.channels *= bank.shape.taps;
         bank.shape.taps = 1;
+        block.upcoming = NULL;
     }
 
-    /* Weights that fit in the L1 cache can pass by a few rows at a time, which then are read and
+    /* Small weights can pass by a few rows at a time, which then are read and
      * written nearly in order. */
     const sqw_filter_shape *shape = &bank.shape;
     const bool small =
@@ -214,6 +226,8 @@ static void convolve(const sqw_filter_bank *given_bank, const sqw_conv_block *gi
         block.starts = given_block->starts + row;
         block.targets = given_block->targets + row;
         multiply_block(&bank, &block);
+        if (block.upcoming)
+            block.upcoming += step * shape->groups * shape->channels * REAL_BYTES;
     }
 }
 
