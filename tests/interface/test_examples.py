@@ -47,3 +47,8 @@ def test_python_example(code, run, tmp_path):
     script = tmp_path / "example.py"
     script.write_text(code)
     assert run(python, script) == 0
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+def test_example_script(script, run):
+    assert run(ROOT / ".venv-peers/bin/python", script) == 0
