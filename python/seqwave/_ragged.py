@@ -160,6 +160,8 @@ class Ragged:
         framework, values = adopt("values", self._values)
         device, lengths = framework.device(values), self.lengths
         length = int(lengths.max(initial=0)) if length is None else integer("length", length)
+        if length < 0:
+            raise ValueError(f"length is {length}, but must not be negative")
         shape, dtype = (len(self), length, *values.shape[1:]), framework.dtype(values)
         _core.check(_core.tensor(shape[:2], dtype))
         padded = framework.empty(shape, dtype, device)

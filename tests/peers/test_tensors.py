@@ -109,6 +109,16 @@ def test_tensors_that_cannot_be_served(make, error, message):
         sw.mirror_pad(make(), [[1, 1]])
 
 
+@pytest.mark.parametrize("start", [0, 3])
+def test_tensors_without_memory(start):
+    zeros = torch._efficientzerotensor(start + 2)[start:]
+    assert sw.mirror_pad(zeros, [[1, 0]]).tolist() == [0, 0, 0]
+    freed = torch.ones(8)[start:]
+    freed.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match=r"freed|NULL"):
+        sw.mirror_pad(freed, [[1, 0]])
+
+
 def test_dlpack_capsules_let_go_of_their_memory():
     memory = np.zeros(8, np.float32)
     alive = weakref.ref(memory)

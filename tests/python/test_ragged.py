@@ -101,6 +101,8 @@ def test_padding_never_cuts_a_sequence():
     assert batch.to_padded(9, 3).tolist() == [[1, 2, 9], [3, 9, 9]]
     with pytest.raises(ValueError, match="sequence 0 has length 2"):
         batch.to_padded(length=1)
+    with pytest.raises(ValueError, match="length is -1"):
+        batch.to_padded(length=-1)
     with pytest.raises(MemoryError):
         batch.to_padded(length=2**62)
     for lengths in ([1, 3], [1, -1], [1]):

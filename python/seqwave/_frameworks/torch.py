@@ -40,6 +40,11 @@ def plain(name: str, x: Array) -> Array:
         raise TypeError(f"{name} is a {kind} tensor, but must be an ordinary strided one")
     if not (x.is_cpu or x.is_cuda):
         raise ValueError(f"{name} is on {x.device}, but must be on the CPU or a CUDA device")
+    if x._is_zerotensor():  # autograd's zeros, which have no memory
+        return x.clone()
+    # C refuses a null address, but cannot see one behind an offset.
+    if x.storage_offset() and x.numel() and not x.untyped_storage().data_ptr():
+        raise ValueError(f"{name} is a fake or freed tensor, but must have memory")
     # These two bits change a view's values and not its memory, and DLPack drops them.
     return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
 
