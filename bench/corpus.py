@@ -69,7 +69,7 @@ def run_rival(corpus: Path, output: Path) -> None:
 
 def run_command(corpus: Path, output: Path) -> None:
     settings = ["--preset", "torchaudio", "--set", "hop_length=160", "--set", "n_mels=80"]
-    subprocess.run([*FEATURES, *settings, f"-j={WORKERS}", corpus, "-o", output], check=True)
+    subprocess.run([*FEATURES, *settings, f"-j{WORKERS}", corpus, "-o", output], check=True)
 
 
 def seconds(run: Callable[[Path, Path], None], corpus: Path, output: Path) -> float:

@@ -16,9 +16,7 @@ if(SEQWAVE_TESTS AND NOT CMAKE_CROSSCOMPILING)
   if(TARGET demo)
     file(GLOB clips clips/*.wav)
     add_test(NAME example_demo COMMAND demo -o demo.png ${clips})
+    set_tests_properties(example_demo PROPERTIES
+      PASS_REGULAR_EXPRESSION "3 clips.*sequence_conv +-> .[1-9][0-9]+, 80.*The picture is")
   endif()
-endif()
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/acl/CMakeLists.txt AND TARGET seqwave_acl)
-  add_subdirectory(acl)
 endif()

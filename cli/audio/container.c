@@ -1,5 +1,6 @@
 #include "audio/container.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,13 @@ static uint64_t number_at(source *bytes, int64_t position, int width, int order)
     for (int i = 0; i < width; i++)
         value = value << 8 | digits[order == BIG ? i : width - 1 - i];
     return value;
+}
+
+static int64_t skip_zeros(source *bytes, int64_t at)
+{
+    while (at < bytes->size && !bytes->error && number_at(bytes, at, 1, BIG) == 0)
+        at++;
+    return at;
 }
 
 static bool check_room(const source *bytes, int64_t position, uint64_t declared)
@@ -55,6 +63,28 @@ static int64_t find_chunk(source *bytes, int64_t start, const char *name, int or
     return 0;
 }
 
+static bool starts_metadata(source *bytes, int64_t at, int order)
+{
+    if (has_text(bytes, at, "ID3") || has_text(bytes, at, "TAG") || has_text(bytes, at, "APETAGEX"))
+        return true;
+    for (int i = 0; i < 4; i++)
+        if (!isprint((int)number_at(bytes, at + i, 1, order)))
+            return false;
+    return !has_text(bytes, at, "RIFF") && !has_text(bytes, at, "data") &&
+           (int64_t)number_at(bytes, at + 4, 4, order) <= bytes->size - at - 8;
+}
+
+/* A size is too small if a recorder stopped before updating it, if it wrapped at 4 GiB, or if files
+ * were joined. A few stray bytes, or zeros, are common and lose nothing. */
+static bool check_nothing_follows(source *bytes, int64_t end, int order)
+{
+    enum { STRAY_BYTES = 512 };
+    return bytes->size - end <= STRAY_BYTES || starts_metadata(bytes, end, order) ||
+           starts_metadata(bytes, end + 1, order) || skip_zeros(bytes, end) >= bytes->size ||
+           fail("it is damaged: %" PRId64 " bytes follow the audio that its header declares",
+                bytes->size - end);
+}
+
 static bool check_wav(source *bytes, container *found)
 {
     const int order = has_text(bytes, found->start, "RIFX") ? BIG : LITTLE;
@@ -72,7 +102,8 @@ static bool check_wav(source *bytes, container *found)
                           size <= (uint64_t)(bytes->size - data) &&
                           (size || number_at(bytes, data + 4, 4, order) <= total);
     if (finished || !is_placeholder(size))
-        return check_room(bytes, data, size);
+        return check_room(bytes, data, size) &&
+               check_nothing_follows(bytes, data + (int64_t)size, order);
     found->endless_start = data;
     return true;
 }
@@ -180,9 +211,7 @@ static int64_t skip_id3_tags(source *bytes)
         int64_t size = 0;
         for (int i = 6; i < 10; i++)
             size = size << 7 | (int64_t)(number_at(bytes, at + i, 1, BIG) & 0x7F);
-        at += size + (footer ? 20 : 10);
-        while (at < bytes->size && !bytes->error && number_at(bytes, at, 1, BIG) == 0)
-            at++;
+        at = skip_zeros(bytes, at + size + (footer ? 20 : 10));
     }
     return at < bytes->size ? at : bytes->size;
 }

@@ -150,13 +150,18 @@ static int parse_option(const parser *line, char **words)
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
         exit_with_help(line);
     const size_t length = strcspn(name, "=");
-    const int shown = (int)(name - word) + (int)length;
+    int shown = (int)(name - word) + (int)length;
     const char *value = name[length] ? name + length + 1 : NULL;
     const option *found = find(line, name, length);
     if (!found && !value && (strncmp(name, "no-", 3) == 0 || strncmp(name, "no_", 3) == 0)) {
         found = find(line, name + 3, length - 3);
         found = found && !found->value_name ? found : NULL;
         value = "false";
+    }
+    if (!found && word[1] != '-') { /* as in -j4 */
+        found = find(line, name, 1);
+        value = name + 1;
+        shown = found ? 2 : shown;
     }
     if (!found)
         usage_error(line, "%s has no option %.*s", line->about->name, shown, word);

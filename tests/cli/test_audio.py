@@ -159,6 +159,14 @@ def test_a_truncated_file_is_named(container):
     assert "standard input: it is truncated" in refusal(f"{KALDI} -", input=whole[:-200])
 
 
+def test_a_wav_with_more_audio_than_it_declares_is_named():
+    wav = record("a.wav", 8000).read_bytes()
+    for content in (with_sizes(wav, 2036, 2000), with_sizes(wav, len(wav) - 8, 2000), wav * 2):
+        assert "bytes follow the audio" in refusal(f"{KALDI} -", input=content)
+    for ending in (bytes(5000), b"stray", b"id3 \0\x10\0\0" + b"x" * 4096, b"ID3" + b"x" * 900):
+        assert_same_bits(decoded("-", input=wav + ending), samples_of("a.wav"))
+
+
 def test_ogg_cut_between_pages_is_truncated():
     whole = record("a.ogg", 96000).read_bytes()
     Path("a.ogg").write_bytes(whole[: whole.rindex(b"OggS")])

@@ -266,7 +266,7 @@ def test_a_full_disk_stops_the_run():
     make_corpus()
     Path("out/0").mkdir(parents=True)
     Path("out/0/2.npy").symlink_to("/dev/full")
-    messages = run(f"{KALDI} in -j 1", status=1).messages
+    messages = run(f"{KALDI} in -j1", status=1).messages
     assert "No space left on device" in messages
     assert "4 of 6 files left" in messages
 
