@@ -28,12 +28,14 @@ HELD_TO_AVX2 = {
 
 def _measure(sections: list[str], options: argparse.Namespace, settings: dict[str, str]) -> None:
     environment = os.environ | BEST_CASE | settings
-    if not options.mkl_as_is:
+    arguments = [*sections, f"--only={options.only}", f"--effort={options.effort}"]
+    if options.mkl_as_is:
+        arguments.append("--mkl-as-is")
+    else:
         intel_path = BUILD / "bench/libmkl_intel_path.so"
         if not intel_path.exists():
             sys.exit(f"{intel_path} is missing: run `make bench`, or set SEQWAVE_BUILD")
         environment["LD_PRELOAD"] = f"{intel_path} {os.environ.get('LD_PRELOAD', '')}"
-    arguments = [*sections, f"--only={options.only}", f"--effort={options.effort}"]
     command = [sys.executable, "-m", "bench.measure", *arguments]
     if status := subprocess.run(command, env=environment, cwd=ROOT, check=False).returncode:
         sys.exit(f"The measurement ended with status {status}")
@@ -48,6 +50,10 @@ def main() -> None:
         print(f"Skipped the run held to AVX2: the best tier here is {tier}")
     elif held:
         _measure(held, options, HELD_TO_AVX2)
+    if "page" in options.sections:
+        from bench.page import write_page
+
+        write_page()
 
 
 main()

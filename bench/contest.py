@@ -13,7 +13,7 @@ import numpy as np
 
 from bench.results import Row
 
-MIN_ROUNDS, MAX_ROUNDS = 5, 101
+MAX_ROUNDS = 101
 TURN_SECONDS = 1e-3  # a shorter call is repeated within its turn
 WARM_BELOW_SECONDS = 0.02  # a shorter call would feel the caches that its predecessor left
 HOPELESS = 1.3  # a variant this much slower than its rival's best is not timed further
@@ -69,6 +69,7 @@ class Contest:
         goals: dict[str, float] | None = None,
         *,
         seconds: float = 1.0,
+        min_rounds: int = 5,
         tolerance: float = 1e-5,
     ) -> list[Row]:
         """A row for each of `ours`, whose names are the workloads'."""
@@ -78,7 +79,8 @@ class Contest:
         _check([*ours, *rivals], tolerance)
         probes = {entry: entry.time() for entry in [*ours, *rivals]}
         rivals = _promising(rivals, probes)
-        times = _take_turns({e: probes[e] for e in [*ours, *rivals]}, seconds * self.effort)
+        probes = {entry: probes[entry] for entry in [*ours, *rivals]}
+        times = _take_turns(probes, seconds * self.effort, min_rounds)
         floors = sorted({rival.name for rival in rivals if rival.is_floor})
         rows = []
         for entry in ours:
@@ -127,7 +129,9 @@ def _promising(rivals: Sequence[Entry], probes: dict[Entry, float]) -> list[Entr
     return [entry for entry in rivals if not is_hopeless(entry)]
 
 
-def _take_turns(probes: dict[Entry, float], seconds: float) -> dict[Entry, list[float]]:
+def _take_turns(
+    probes: dict[Entry, float], seconds: float, min_rounds: int
+) -> dict[Entry, list[float]]:
     times: dict[Entry, list[float]] = {entry: [] for entry in probes}
     order, shuffler = list(probes), random.Random(0)
     deadline = time.perf_counter() + seconds
@@ -139,7 +143,7 @@ def _take_turns(probes: dict[Entry, float], seconds: float) -> dict[Entry, list[
                 if probes[entry] < WARM_BELOW_SECONDS:
                     entry.time()
                 times[entry].append(entry.time(math.ceil(TURN_SECONDS / probes[entry])))
-            if finished >= MIN_ROUNDS and time.perf_counter() > deadline:
+            if finished >= min_rounds and time.perf_counter() > deadline:
                 break
     finally:
         gc.enable()

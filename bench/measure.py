@@ -54,7 +54,7 @@ def main() -> None:
         for rival, reason in contest.skipped.items():
             print(f"Skipped {rival}: {reason}")
         print(f"-- {name}: {len(rows)} rows in {time.perf_counter() - start:.1f} s", flush=True)
-        if not options.only:
+        if options.saves:
             today = datetime.date.today().isoformat()
             Section(name, today, machine, _versions(), contest.skipped, rows).save()
     print(", ".join(f"{name} {version}" for name, version in _versions().items()))

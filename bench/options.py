@@ -25,11 +25,12 @@ def parse_options() -> argparse.Namespace:
         "--effort", type=float, default=1.0, help="scales the time spent on a workload (default: 1)"
     )
     parser.add_argument(
-        "--mkl-as-is", action="store_true", help="let MKL choose its kernels by the CPU's vendor"
+        "--mkl-as-is", action="store_true", help="let MKL see the CPU's vendor; saves nothing"
     )
     options = parser.parse_args()
     names = [name for given in options.sections for name in GROUPS.get(given, [given])]
     if unknown := [name for name in names if name not in EVERYTHING]:
         parser.error(f"the section is '{unknown[0]}', but must be one of {known}")
-    options.sections = names or [name for name in EVERYTHING if name != "page" or not options.only]
+    options.saves = not (options.only or options.mkl_as_is)
+    options.sections = names or [name for name in EVERYTHING if name != "page" or options.saves]
     return options

@@ -37,15 +37,21 @@ class Row:
     def describe(self, name: str, missed: str = "MISSED") -> str:
         if name not in self.ratios:
             return f"{name} not measured"
-        text = f"{name} {self.ratios[name]:.{2 if self.ratios[name] < 20 else 0}f}"
-        if name in self.goals:
-            text += f" (goal {self.goals[name]:.2g}: {'met' if self.meets(name) else missed})"
-        return text
+        ratio = self.ratios[name]
+        text = f"{ratio:.{2 if ratio < 20 else 1}f}"
+        if name not in self.goals:
+            return f"{name} {text}"
+        goal = f"{self.goals[name]:.3g}" if self.goals[name] >= 1 else f"{self.goals[name]:.2f}"
+        if self.meets(name):
+            return f"{name} {text} (goal {goal}: met)"
+        if float(text) == float(goal):  # a miss must not look like a tie
+            text = f"{ratio:.4f}"
+        return f"{name} {text} (goal {goal}: {missed})"
 
     def duration(self) -> str:
         if self.seconds is None:
             return ""
-        scale, unit = next(pair for pair in _UNITS if self.seconds * pair[0] >= 1 or pair[0] == 1e6)
+        scale, unit = next((u for u in _UNITS if self.seconds * u[0] >= 0.9995), _UNITS[-1])
         return f"{self.seconds * scale:.3g} {unit}"
 
     def __str__(self) -> str:

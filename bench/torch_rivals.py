@@ -131,12 +131,12 @@ def packed_convolution(job: Convolution) -> list[Entry]:
 
 
 def fused_convolution(job: Convolution) -> list[Entry]:
-    """What torch.compile makes of the packed form: oneDNN with its weights packed and relu fused."""
+    """The packed form at its best: oneDNN with the weights packed beforehand and relu fused."""
     if not torch.backends.mkldnn.is_available():
         raise Unavailable("this torch has no oneDNN")
     layout, ops = job.packed(channels_last=True), torch.ops.mkldnn
     geometry = ([0, job.reach], [1, 1], [1, 1], job.groups)
     weight = ops._reorder_convolution_weight(layout.weight, *geometry, list(layout.x.shape))
-    arguments = (layout.x, weight, layout.bias, *geometry, "relu", [], "")
+    arguments: tuple[Any, ...] = (layout.x, weight, layout.bias, *geometry, "relu", [], "")
     call = functools.partial(ops._convolution_pointwise.default, *arguments)
     return [Entry("packed torch", call, layout.gather)]

@@ -1,6 +1,6 @@
 """Every section, in the order of the page, as the module and the function that yields its rows."""
 
-# These are repeated with everything held to AVX2, as "avx2-NAME", where the best tier is another.
+# These are repeated with everything held to AVX2, as "avx2-NAME", where the best tier is AVX-512.
 KERNELS = {
     "stft": "transforms:forward",
     "istft": "transforms:inverse",
@@ -8,6 +8,19 @@ KERNELS = {
     "pad": "padding:run",
     "conv": "convolution:run",
 }
-SECTIONS = KERNELS
-SWEEPS: dict[str, str] = {}
 AVX2_PREFIX = "avx2-"
+SECTIONS = KERNELS | {
+    "training": "training:run",
+    "threads": "threads:run",
+    "scaling": "scaling:run",
+    "corpus": "command:speed",
+    "corpus-memory": "command:memory",
+}
+SWEEPS = {
+    "sweep-n-fft": "sweeps:transform_sizes",
+    "sweep-n-fft-64": "sweeps:transform_sizes_float64",
+    "sweep-frames": "sweeps:frame_counts",
+    "sweep-conv": "sweeps:convolution_shapes",
+    "sweep-conv-64": "sweeps:convolution_shapes_float64",
+    "sweep-strides": "sweeps:row_strides",
+}

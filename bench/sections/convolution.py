@@ -40,7 +40,8 @@ def run(contest: Contest) -> Iterator[Row]:
         if not contest.wants(workload := f"Convolution, {name}"):
             continue
         job = Convolution.random(*shape)
-        ours, padded = job.ours(workload), job.padded()
+        padded = job.padded()
+        ours = job.ours(f"{workload} ({1 - padded.valid.mean():.0%} padding)")
         rivals = [
             Entry("padded torch", padded.forward, padded.gather),
             *packed_convolution(job),

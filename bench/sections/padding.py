@@ -26,7 +26,7 @@ def our_padding(workload: str, x: Array, pads: tuple[int, ...]) -> Entry:
 
 
 def torch_padding(x: Array, pads: tuple[int, ...]) -> list[Entry]:
-    """torch pads the last axes only: it takes channels last as a view, or as an axis padded by 0."""
+    """torch pads only the last axes, so channels last is a view, or an axis padded by 0."""
     tensor = torch.from_numpy(x)
     first = next(axis for axis, pad in enumerate(pads) if pad)
     amounts = [pad for pad in reversed(pads[first:]) for _ in range(2)]
