@@ -18,7 +18,7 @@ option(SEQWAVE_CLI "Build the seqwave command (needs libsndfile, libsoxr, libpng
 option(SEQWAVE_EXAMPLES "Build the examples" OFF)
 option(SEQWAVE_TESTS "Build the tests (needs cmocka)" OFF)
 option(SEQWAVE_FUZZ "Build the fuzzers (needs SEQWAVE_TESTS and Clang; see the preset asan)" OFF)
-option(SEQWAVE_BENCH "Build the benchmarks' C rivals (needs FFTW, OpenBLAS)" OFF)
+option(SEQWAVE_BENCH "Build the benchmarks' C rivals" OFF)
 option(SEQWAVE_INSTALL "Generate install rules" ${standalone})
 option(SEQWAVE_WERROR "Treat warnings as errors" OFF)
 
