@@ -12,13 +12,6 @@ void *sqw_alloc(int64_t count, size_t size);
 void *sqw_alloc_zeroed(int64_t count, size_t size);
 void sqw_free(void *memory);
 
-/* Asks for the line so many bytes on to be brought to the second-level cache. It need not exist. */
-static inline void sqw_prefetch_ahead(const void *address, int64_t bytes)
-{
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved past its array
-    __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)bytes), 0, 2);
-}
-
 /* Cuts arrays from a workspace. With a NULL base it only measures, so one function can both size
  * a layout and apply it. */
 typedef struct sqw_arena {

@@ -3,6 +3,7 @@
 #ifndef SQW_MATH_ELEMENTARY_H
 #define SQW_MATH_ELEMENTARY_H
 
+#include <float.h>
 #include <math.h>
 
 #include "math/real.h"
@@ -66,25 +67,30 @@ SQW_INLINE vec log_near_one(vec m)
     return vfnma(s, vfnma(z, series, f), f);
 }
 
-SQW_INLINE vec vlog_to_base(vec x, log_base base)
+/* log(x * 2^-bias) for a positive, normal x. An infinity or a NaN comes back as it is. */
+SQW_INLINE vec log_of_normal(vec x, vec bias, log_base base)
 {
+    /* x = m * 2^exponent. A NaN's sign is dropped first, so that the integers cannot overflow. */
     const real_bits one = (real_bits)1 << REAL_MANTISSA_BITS;
-    const vmask subnormal = vless(x, vfrom_bits(vbits(vset(0)) + one));
-    const vec normal = vselect(subnormal, x * vset((real)one), x);
-
-    /* x = m * 2^exponent. The sign is dropped first, so that the integers cannot overflow. */
-    const vint magnitude = vbits(normal) & ~vbits(vset(-(real)0));
-    const vint exponent =
-        (magnitude - vbits(vset((real)0.70710678118654752))) >> REAL_MANTISSA_BITS;
-    const vec m = vfrom_bits(magnitude - exponent * one);
-    const vec octaves =
-        vfrom_bits(vbits(vset(ROUNDING_SHIFT)) + exponent) -
-        vselect(subnormal, vset(ROUNDING_SHIFT + REAL_MANTISSA_BITS), vset(ROUNDING_SHIFT));
+    const vint magnitude = vbits(x) & ~vbits(vset(-(real)0));
+    const vint above = magnitude - vbits(vset((real)0.70710678118654752));
+    const vec m = vfrom_bits(magnitude - (above & -one));
+    const vec octaves = vfrom_bits(vbits(vset(ROUNDING_SHIFT)) + (above >> REAL_MANTISSA_BITS)) -
+                        (vset(ROUNDING_SHIFT) + bias);
 
     const vec small =
         vfma(log_near_one(m), vset(base.per_neper), octaves * vset(base.per_octave_tail));
-    vec result = vfma(octaves, vset(base.per_octave_head), small);
-    result = vselect(vless(x, vset((real)INFINITY)), result, x);
+    return vselect(vless(x, vset((real)INFINITY)), vfma(octaves, vset(base.per_octave_head), small),
+                   x);
+}
+
+#define SMALLEST_NORMAL (SQW_REAL_BITS == 32 ? (real)FLT_MIN : (real)DBL_MIN)
+
+SQW_INLINE vec vlog_to_base(vec x, log_base base)
+{
+    const vmask subnormal = vless(x, vset(SMALLEST_NORMAL));
+    const vec lifted = vselect(subnormal, x * vset((real)((real_bits)1 << REAL_MANTISSA_BITS)), x);
+    vec result = log_of_normal(lifted, vselect(subnormal, vset(REAL_MANTISSA_BITS), vset(0)), base);
     result = vselect(vequal(x, vset(0)), vset(-(real)INFINITY), result);
     return vselect(vless(x, vset(0)), vset((real)NAN), result);
 }

@@ -85,6 +85,13 @@ SQW_INLINE vec compressed(vec energy, compression c)
     return (vlog_to_base(guarded, c.base) + vset(c.shift)) * vset(c.scale);
 }
 
+/* The same bits in fewer steps, if c.floor is at least SMALLEST_NORMAL. */
+SQW_INLINE vec compressed_above_normal_floor(vec energy, compression c)
+{
+    const vec guarded = vat_least(energy + vset(c.offset), vset(c.floor));
+    return (log_of_normal(guarded, vset(0), c.base) + vset(c.shift)) * vset(c.scale);
+}
+
 /* The gradient of the energy, from that of the compressed value. */
 SQW_INLINE vec compressed_backward(vec gradient, vec energy, compression c)
 {

@@ -3,6 +3,7 @@
 #define SQW_CPU_KERNELS_SPECTRAL_BLOCK_H
 
 #include "cpu/dispatch.h"
+#include "cpu/kernels/spectral/prefetch.h"
 #include "cpu/simd/simd.h"
 #include "cpu/spectral.h"
 /* after the definition of vec */
@@ -47,6 +48,8 @@ SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
 #define transform_frames KERNEL_TABLE(transform_frames)
 #define untangle_bins KERNEL_TABLE(untangle_bins)
 #define invert_bins KERNEL_TABLE(invert_bins)
+#define wish_for_rows KERNEL_TABLE(wish_for_rows)
+#define store_spectrum KERNEL_TABLE(store_spectrum)
 #define store_bins KERNEL_TABLE(store_bins)
 #define store_values KERNEL_TABLE(store_values)
 #define load_bins KERNEL_TABLE(load_bins)
@@ -63,20 +66,25 @@ SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
 
 /* frames.c: fills block->points, as n_fft samples, with the frames times `taps` (if not NULL). */
 void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
-                 const real *taps, const sqw_block *block);
+                 const real *taps, const sqw_block *block, wish_list *wishes);
 
 /* fft.c. The first leaves point k at points[fft->order[k]], and the second turns those of a real
  * frame into its bins up to n_fft/2, in place. The third takes such bins in their natural order,
  * uses them up, and writes the windowed frames to block->staging. */
-void transform_frames(const sqw_fft *fft, const sqw_block *block);
+void transform_frames(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
 void untangle_bins(const sqw_fft *fft, cvec *points);
 void invert_bins(const sqw_transform *transform, const real *taps, cvec *bins,
-                 const sqw_block *block);
+                 const sqw_block *block, wish_list *wishes);
 
 /* transfer.c: between a block and the rows of a batch. Bin k is stored from bins[order[k]]. */
 void store_bins(const sqw_batch *batch, const lane_map *map, const cvec *bins,
                 const int32_t *order);
 void store_values(const sqw_batch *batch, const lane_map *map, const vec *values);
+/* Untangles and stores in one go. False, with nothing done, if the layout does not suit that. */
+bool store_spectrum(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
+                    const cvec *points);
+/* Wishes for the block's rows, or for those `blocks_ahead` later. */
+void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map, int blocks_ahead);
 void load_bins(const sqw_batch *batch, const lane_map *map, cvec *bins, int64_t count);
 void load_values(const sqw_batch *batch, const lane_map *map, vec *values);
 

@@ -9,7 +9,9 @@ static void load_and_transform(const sqw_spectral_task *task, const sqw_block *b
     const sqw_transform *transform = task->transform;
     const sqw_recipe *recipe = task->recipe;
     const real *taps = task->taps;
-    load_frames(transform, task->clips, map, conditions_frames(recipe) ? NULL : taps, block);
+    wish_list wishes = {0};
+    load_frames(transform, task->clips, map, conditions_frames(recipe) ? NULL : taps, block, &wishes);
+    wish_for_rows(&wishes, task->frames, map, 0);
     if (conditions_frames(recipe)) {
         vec *samples = (vec *)block->points + transform->framing.left;
         const int count = (int)transform->framing.win_length;
@@ -22,7 +24,7 @@ static void load_and_transform(const sqw_spectral_task *task, const sqw_block *b
             previous = sample;
         }
     }
-    transform_frames(&transform->fft, block);
+    transform_frames(&transform->fft, block, &wishes);
 }
 
 /* Untangles on the way, so that the complex spectrum never exists. */
@@ -64,11 +66,18 @@ static void take_values(const sqw_recipe *recipe, const vec *power, vec *restric
     const int32_t columns = recipe->columns;
     for (int32_t column = 0; column < columns; column++)
         values[column] = energy_of(recipe, power, column);
-    if (recipe->logarithm != SQW_NO_LOG) {
-        const compression c = compression_of(recipe);
-        for (int32_t column = 0; column < columns; column++)
-            values[column] = compressed(values[column], c);
+    if (recipe->logarithm == SQW_NO_LOG)
+        return;
+    const compression c = compression_of(recipe);
+    int32_t column = 0;
+    /* A logarithm is one long chain, so several go side by side. */
+    for (; c.floor >= SMALLEST_NORMAL && column + 4 <= columns; column += 4) {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            values[column + i] = compressed_above_normal_floor(values[column + i], c);
     }
+    for (; column < columns; column++)
+        values[column] = compressed(values[column], c);
 }
 
 static void raise_peaks(const vec *values, int32_t columns, const lane_map *map, double *peaks)
@@ -174,7 +183,7 @@ static void frames_backward(const sqw_spectral_task *task, const sqw_block *bloc
         grad_bins[k] = power_backward(grad_power[k], bins[fft->order[k]],
                                       magnitude ? power[k] : vset(0), magnitude);
     scale_real_bins(fft, grad_bins, 2);
-    invert_bins(task->transform, task->taps, grad_bins, block);
+    invert_bins(task->transform, task->taps, grad_bins, block, &(wish_list){0});
     if (conditions_frames(recipe))
         conditioning_backward(recipe, block->staging, (int)task->transform->framing.win_length);
 }

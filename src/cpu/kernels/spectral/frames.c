@@ -101,8 +101,22 @@ SQW_INLINE void transpose_frames(const real *const frames[LANES], int64_t count,
         to[k + i] = taps ? rest[i] * vset(taps[k + i]) : rest[i];
 }
 
+/* Frames that overlap, or nearly, read one run of samples. */
+static void wish_for_next_frames(wish_list *wishes, const sqw_framing *framing,
+                                 const sqw_batch *clips, const sqw_span *span)
+{
+    const int64_t stride = clips->row_stride;
+    if (framing->hop > 2 * framing->win_length || stride < 0 || stride > 2 * REAL_BYTES ||
+        !sqw_length(clips, span->sequence))
+        return;
+    const int64_t read = (span->first + span->count - 1) * framing->hop + framing->start +
+                         framing->win_length - clips->origin;
+    wish_for_bytes(wishes, sqw_row(clips, span->sequence, clips->origin), read * stride,
+                   LANES * framing->hop * stride);
+}
+
 void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
-                 const real *taps, const sqw_block *block)
+                 const real *taps, const sqw_block *block, wish_list *wishes)
 {
     const real *frames[LANES] = {NULL};
     find_frames(transform, clips, map, block->staging, frames);
@@ -110,6 +124,7 @@ void load_frames(const sqw_transform *transform, const sqw_batch *clips, const l
     const sqw_framing *framing = &transform->framing;
     const int64_t left = framing->left * transform->parts;
     const int64_t count = framing->win_length * transform->parts;
+    wish_for_next_frames(wishes, framing, clips, &map->spans[map->span_count - 1]);
     vec *samples = block->points;
     memset(samples, 0, (size_t)left * sizeof(vec));
     if (taps)

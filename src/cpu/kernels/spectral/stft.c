@@ -8,8 +8,12 @@ void analyse_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t
     cvec *bins = block->points;
     sqw_walk walk = sqw_walk_rows(task->frames, first, end);
     for (lane_map map; next_block(&walk, &map);) {
-        load_frames(task->transform, task->samples, &map, task->taps, block);
-        transform_frames(fft, block);
+        wish_list wishes = {0};
+        load_frames(task->transform, task->samples, &map, task->taps, block, &wishes);
+        wish_for_rows(&wishes, task->frames, &map, 0);
+        transform_frames(fft, block, &wishes);
+        if (!task->adjoint && store_spectrum(task->frames, &map, fft, bins))
+            continue;
         if (fft->kind != SQW_FFT_COMPLEX) {
             untangle_bins(fft, bins);
             if (task->adjoint)
@@ -36,7 +40,9 @@ static void invert_spectrum(const sqw_spectral_task *task, const sqw_block *bloc
             bins[fft->length - k] = cadd(bins[fft->length - k], cconj(bins[k]));
         scale_real_bins(fft, bins, 2);
     }
-    invert_bins(task->transform, task->taps, bins, block);
+    wish_list wishes = {0};
+    wish_for_rows(&wishes, task->frames, map, 1);
+    invert_bins(task->transform, task->taps, bins, block, &wishes);
 }
 
 void synthesise_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first,

@@ -56,24 +56,23 @@ SQW_INLINE void store_transposed(char *const rows[LANES], int used, const vec *b
     }
 }
 
+SQW_INLINE void store_zipped(char *to, cvec bin)
+{
+    vec low, high;
+    vzip(bin.re, bin.im, &low, &high);
+    vstore((real *)to, low);
+    vstore((real *)to + LANES, high);
+}
+
 SQW_INLINE void store_copied(char *to, int64_t stride, const vec *block, const int32_t *order,
                              int parts, int64_t columns)
 {
     for (int64_t column = 0; column < columns; column++) {
-        real *frames = (real *)(to + column * stride);
         const vec *value = column_of(block, order, parts, column);
-        /* No hardware prefetcher follows this many rows at once. */
-        sqw_prefetch_ahead(frames, 2 * SQW_CACHE_LINE + (parts * LANES - 1) * REAL_BYTES);
-        if (parts == 2) {
-            if (2 * sizeof(vec) > SQW_CACHE_LINE)
-                sqw_prefetch_ahead(frames, 3 * SQW_CACHE_LINE - REAL_BYTES);
-            vec low, high;
-            vzip(value[0], value[1], &low, &high);
-            vstore(frames, low);
-            vstore(frames + LANES, high);
-        } else {
-            vstore(frames, value[0]);
-        }
+        if (parts == 2)
+            store_zipped(to + column * stride, cmake(value[0], value[1]));
+        else
+            vstore((real *)(to + column * stride), value[0]);
     }
 }
 
@@ -118,6 +117,101 @@ void store_values(const sqw_batch *batch, const lane_map *map, const vec *values
     store_block(batch, map, values, NULL, 1);
 }
 
+/* Bins k and size - k are untangled together, for 0 < k < size/2. */
+static void store_pairs_copied(char *to, int64_t stride, const sqw_fft *fft, const cvec *points)
+{
+    const int32_t size = fft->size, *order = fft->order;
+    const real *u = (const real *)fft->table + fft->untangle;
+    for (int32_t k = 1; 2 * k < size; k++) {
+        cvec low = points[order[k]], high = points[order[size - k]];
+        untangle_pair(&low, &high, u + 2 * k);
+        store_zipped(to + k * stride, low);
+        store_zipped(to + (size - k) * stride, high);
+    }
+}
+
+enum { TILE_BINS = (LANES + 1) / 2 };
+
+SQW_INLINE void store_tile(char *const rows[LANES], int64_t first_bin, vec *tile)
+{
+    vtranspose(tile);
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        vstore((real *)rows[lane] + 2 * first_bin, tile[lane]);
+}
+
+static void store_pairs_transposed(char *const rows[LANES], const sqw_fft *fft, const cvec *points)
+{
+    const int32_t size = fft->size, end = (size + 1) / 2, *order = fft->order;
+    const real *u = (const real *)fft->table + fft->untangle;
+    for (int32_t next = 1; next < end; next += TILE_BINS) {
+        const int64_t first = sqw_min(next, end - TILE_BINS); /* the last tile overlaps */
+        vec lows[2 * TILE_BINS], highs[2 * TILE_BINS];
+        UNROLL
+        for (int i = 0; i < TILE_BINS; i++) {
+            cvec low = points[order[first + i]], high = points[order[size - first - i]];
+            untangle_pair(&low, &high, u + 2 * (first + i));
+            const int mirrored = TILE_BINS - 1 - i;
+            lows[2 * i] = low.re, lows[2 * i + 1] = low.im;
+            highs[2 * mirrored] = high.re, highs[2 * mirrored + 1] = high.im;
+        }
+        store_tile(rows, first, lows);
+        store_tile(rows, size - first - (TILE_BINS - 1), highs);
+    }
+}
+
+static void store_one_bin(char *const rows[LANES], int64_t offset, cvec bin)
+{
+    for (int lane = 0; lane < LANES; lane++) {
+        ((real *)(rows[lane] + offset))[0] = lane_of(&bin.re, lane);
+        ((real *)(rows[lane] + offset))[1] = lane_of(&bin.im, lane);
+    }
+}
+
+bool store_spectrum(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
+                    const cvec *points)
+{
+    const int32_t size = fft->size;
+    const int64_t stride = batch->column_stride;
+    const bool transposes = suits_transposing(batch, 2, (size - 1) / 2) && map->used == LANES;
+    if (fft->kind != SQW_FFT_REAL_EVEN || batch->columns != size + 1 ||
+        !(transposes || suits_copying(batch, 2, map)))
+        return false;
+
+    char *rows[LANES] = {NULL};
+    find_rows(batch, map, rows);
+    if (transposes)
+        store_pairs_transposed(rows, fft, points);
+    else
+        store_pairs_copied(rows[0], stride, fft, points);
+    cvec first, last;
+    untangle_ends(points[0], &first, &last);
+    store_one_bin(rows, 0, first);
+    store_one_bin(rows, size * stride, last);
+    if (size % 2 == 0)
+        store_one_bin(rows, size / 2 * stride, untangle_middle(points[fft->order[size / 2]]));
+    return true;
+}
+
+void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map, int blocks_ahead)
+{
+    const sqw_span *last = &map->spans[map->span_count - 1];
+    const char *row = sqw_row(batch, last->sequence, last->first);
+    const int64_t element = batch->parts * (int64_t)sqw_dtype_size(batch->dtype);
+    const bool time_major = batch->column_stride == element && batch->row_stride == batch->columns * element;
+    if (!time_major && batch->row_stride != element)
+        return;
+    const int64_t bytes = LANES * batch->row_stride;
+    const int64_t end = last->count * batch->row_stride + blocks_ahead * bytes;
+    if (time_major) {
+        wish_for_bytes(wishes, row, end - bytes, bytes);
+        return;
+    }
+    /* A line that the frames only begin in came with the block before. */
+    for (int64_t back = 1; back <= bytes; back += SQW_CACHE_LINE)
+        wish_for(wishes, row, end - back, batch->column_stride, batch->columns);
+}
+
 SQW_INLINE void load_transposed(char *const rows[LANES], vec *block, int64_t count)
 {
     for (int64_t next = 0; next < count; next += LANES) {
@@ -138,10 +232,7 @@ SQW_INLINE void load_copied(const char *from, int64_t stride, vec *block, int pa
 {
     for (int64_t column = 0; column < columns; column++, block += parts) {
         const real *frames = (const real *)(from + column * stride);
-        sqw_prefetch_ahead(frames, 2 * SQW_CACHE_LINE + (parts * LANES - 1) * REAL_BYTES);
         if (parts == 2) {
-            if (2 * sizeof(vec) > SQW_CACHE_LINE)
-                sqw_prefetch_ahead(frames, 3 * SQW_CACHE_LINE - REAL_BYTES);
             vunzip(vload(frames), vload(frames + LANES), &block[0], &block[1]);
         } else {
             block[0] = vload(frames);
