@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "cpu/engines.h"
 
-enum { TILE_FRAMES = 16 }; /* the widest tier's lanes */
+enum { TILE_FRAMES = SQW_MOST_LANES };
 
 typedef struct thread_memory {
     sqw_block block;

@@ -1,6 +1,5 @@
 #include "ops/istft.h"
 
-#include "base/parallel.h"
 #include "cpu/engines.h"
 #include "cpu/spectral.h"
 
@@ -42,22 +41,9 @@ static sqw_scratch backward_scratch(const sqw_job *job)
 {
     sqw_arena shared = {NULL, 0};
     (void)take_quotient(&shared, job);
-    sqw_scratch scratch = sqw_spectral_scratch(job, NULL, SQW_ANALYSIS, job->input.rows);
+    sqw_scratch scratch = sqw_spectral_scratch(job, NULL, SQW_SYNTHESIS, job->input.rows);
     scratch.shared = shared.used;
     return scratch;
-}
-
-typedef struct division {
-    const sqw_job *job;
-    const sqw_spectral_task *task;
-} division;
-
-static void divide_rows(const void *context, int64_t first, int64_t end, int thread)
-{
-    (void)thread;
-    const division *d = context;
-    const sqw_spectral_state *state = d->job->state;
-    state->wide->divide_by_envelope(d->task, &d->job->grad_output, first, end);
 }
 
 static sqw_status backward(const sqw_job *job)
@@ -65,10 +51,10 @@ static sqw_status backward(const sqw_job *job)
     const sqw_batch quotient = take_quotient(&(sqw_arena){job->shared, 0}, job);
     sqw_spectral_task task = task_of(job, &quotient, &job->grad_input);
     task.adjoint = true;
-    sqw_parallel_for(job->threads, quotient.rows, SQW_CACHE_LINE, divide_rows,
-                     &(division){job, &task});
-    sqw_run_spectral(job, &task, SQW_ANALYSIS,
-                     sqw_spectral_kernels_for(job, job->input.rows)->analyse);
+    task.clips = &job->grad_output;
+    const sqw_spectral_kernels *kernels = sqw_spectral_kernels_for(job, job->input.rows);
+    sqw_run_spectral(job, &task, SQW_SYNTHESIS, kernels->divide_by_envelope);
+    sqw_run_spectral(job, &task, SQW_ANALYSIS, kernels->analyse);
     return SQW_OK;
 }
 

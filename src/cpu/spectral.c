@@ -17,7 +17,8 @@ static const sqw_spectral_kernels *const single_lane[2] = {NULL, NULL};
 enum {
     LARGEST_WIDE_BLOCK = 64 << 20, /* bytes of points; beyond it one frame is done at a time */
     FRAMES_PER_ROUND = 256,        /* of synthesis, which recomputes a few frames at each cut */
-    SAMPLES_PER_ROUND = 32768,     /* but keep its sums in the second-level cache */
+    SAMPLES_PER_ROUND = 49152,     /* but keep its sums in the second-level cache */
+    SHORTEST_ENVELOPE = 512,
 };
 
 static int64_t real_bytes(const sqw_transform *transform)
@@ -50,8 +51,14 @@ const sqw_spectral_kernels *sqw_spectral_kernels_for(const sqw_job *job, int64_t
 
 static int64_t samples_per_round(const sqw_framing *framing)
 {
-    return sqw_max(4 * framing->win_length,
-                   sqw_min(FRAMES_PER_ROUND * framing->hop, SAMPLES_PER_ROUND));
+    const int64_t wanted = sqw_max(4 * framing->win_length,
+                                   sqw_min(FRAMES_PER_ROUND * framing->hop, SAMPLES_PER_ROUND));
+    if (framing->hop > framing->win_length)
+        return wanted;
+    /* With the frames that reach in, whole blocks on every tier. */
+    const int64_t reaching = sqw_ceil_div(framing->win_length, framing->hop);
+    return (sqw_round_up(wanted / framing->hop + reaching, SQW_MOST_LANES) - reaching) *
+           framing->hop;
 }
 
 sqw_block sqw_take_block(sqw_arena *arena, const sqw_job *job, const sqw_recipe *recipe,
@@ -81,8 +88,9 @@ sqw_block sqw_take_block(sqw_arena *arena, const sqw_job *job, const sqw_recipe 
     if (recipe) {
         block.grad_power = sqw_arena_take(arena, recipe->bins, vector);
         block.grad_points = sqw_arena_take(arena, points, 2 * vector);
-    } else {
-        block.envelope = sqw_arena_take(arena, block.capacity * transform->parts, real);
+    } else if (transform->framing.hop <= win_length) { /* as it is in every istft */
+        block.envelope_length = sqw_round_up(SHORTEST_ENVELOPE, transform->framing.hop);
+        block.envelope = sqw_arena_take(arena, block.envelope_length * transform->parts, real);
     }
     return block;
 }

@@ -9,6 +9,8 @@
 #include "base/memory.h"
 #include "ops/features.h"
 
+enum { SQW_MOST_LANES = 16 };
+
 typedef struct sqw_spectral_task {
     const sqw_transform *transform;
     const void *taps;
@@ -20,7 +22,7 @@ typedef struct sqw_spectral_task {
     const void *squares; /* synthesis: the squared window, to divide by the envelope */
 
     const sqw_recipe *recipe; /* features */
-    const sqw_batch *clips;   /* their gradient: the forward pass's input */
+    const sqw_batch *clips;   /* samples to read, where `samples` is written */
 } sqw_spectral_task;
 
 /* One thread's scratch. Lengths are in vectors, or pairs of them for points. */
@@ -33,8 +35,8 @@ typedef struct sqw_block {
     void *grad_power;  /* their gradient: [bins] */
     void *grad_points; /* their gradient: like `points` */
     void *sums;        /* synthesis: [capacity][parts] reals */
-    void *envelope;    /* likewise */
-    int64_t capacity;
+    void *envelope;    /* [envelope_length][parts] reals; the length is a multiple of the hop */
+    int64_t capacity, envelope_length;
 } sqw_block;
 
 /* Rows `first` to `end` - 1 of what the task writes. */
@@ -44,6 +46,7 @@ typedef void sqw_spectral_kernel(const sqw_spectral_task *task, const sqw_block 
 typedef struct sqw_spectral_kernels {
     int lanes;
     sqw_spectral_kernel *analyse, *synthesise, *features_backward;
+    sqw_spectral_kernel *divide_by_envelope; /* from `clips` to `samples` */
 
     /* Raises peaks[sequence] to the values that it writes, unless `peaks` is NULL. */
     void (*features)(const sqw_spectral_task *task, const sqw_block *block, int64_t first,
@@ -56,9 +59,6 @@ typedef struct sqw_spectral_kernels {
 
     /* The gradient of padding and pre-emphasis, for one clip; it uses `padded` up. */
     void (*fold_gradient)(const sqw_framing *framing, const sqw_batch *padded, const sqw_batch *to);
-    /* Writes rows of `samples` as those of `from` over their envelope. */
-    void (*divide_by_envelope)(const sqw_spectral_task *task, const sqw_batch *from, int64_t first,
-                               int64_t end);
 } sqw_spectral_kernels;
 
 /* The engines' state. */

@@ -84,13 +84,30 @@ static sqw_status make_window(sqw_transform *transform, const sqw_transform_opti
     return SQW_OK;
 }
 
+static sqw_status make_sample_order(sqw_transform *transform)
+{
+    const sqw_fft *fft = &transform->fft;
+    const int64_t left = transform->framing.left * transform->parts;
+    const int64_t count = transform->framing.win_length * transform->parts;
+    transform->sample_order = sqw_alloc(count, sizeof *transform->sample_order);
+    if (!transform->sample_order)
+        return SQW_OUT_OF_MEMORY;
+    const int paired = fft->kind != SQW_FFT_REAL_ODD;
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t point = (left + k) >> paired, part = (left + k) & paired;
+        transform->sample_order[k] = 2 * fft->order[point ? fft->size - point : 0] + (int32_t)part;
+    }
+    return SQW_OK;
+}
+
 sqw_status sqw_transform_init(sqw_transform *transform, const sqw_transform_options *options)
 {
     transform->precision = options->precision;
     transform->parts = options->is_complex ? 2 : 1;
     SQW_TRY(resolve_framing(&transform->framing, options));
     SQW_TRY(make_window(transform, options));
-    return sqw_fft_init(&transform->fft, options->n_fft, options->is_complex, options->precision);
+    SQW_TRY(sqw_fft_init(&transform->fft, options->n_fft, options->is_complex, options->precision));
+    return make_sample_order(transform);
 }
 
 void sqw_write_taps(const sqw_transform *transform, const sqw_tensor *window, void *taps)
@@ -124,6 +141,7 @@ void sqw_transform_release(sqw_problem *problem)
     sqw_fft_release(&transform->fft);
     sqw_free(transform->window);
     sqw_free(transform->taps);
+    sqw_free(transform->sample_order);
 }
 
 static const sqw_framing *framing_of(const sqw_problem *problem)

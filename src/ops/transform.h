@@ -27,6 +27,10 @@ typedef struct sqw_transform {
      * operator's scale, halved for real samples because their transform comes out doubled. */
     void *taps;
     double gain;
+
+    /* [win_length][parts]: where the forward FFT of a frame's (tangled) bins leaves each of its
+     * samples, counted in reals. Read backwards, that FFT is the inverse one. */
+    int32_t *sample_order;
 } sqw_transform;
 
 extern const char *const sqw_pad_mode_names[], *const sqw_window_align_names[];

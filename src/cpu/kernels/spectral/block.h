@@ -55,6 +55,7 @@ SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
 #define load_bins KERNEL_TABLE(load_bins)
 #define load_values KERNEL_TABLE(load_values)
 #define overlap_add KERNEL_TABLE(overlap_add)
+#define divide_span KERNEL_TABLE(divide_span)
 #define analyse_rows KERNEL_TABLE(analyse_rows)
 #define synthesise_rows KERNEL_TABLE(synthesise_rows)
 #define feature_rows KERNEL_TABLE(feature_rows)
@@ -70,11 +71,10 @@ void load_frames(const sqw_transform *transform, const sqw_batch *clips, const l
 
 /* fft.c. The first leaves point k at points[fft->order[k]], and the second turns those of a real
  * frame into its bins up to n_fft/2, in place. The third takes such bins in their natural order,
- * uses them up, and writes the windowed frames to block->staging. */
+ * and leaves the frames in their place, as sqw_transform.sample_order says. */
 void transform_frames(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
 void untangle_bins(const sqw_fft *fft, cvec *points);
-void invert_bins(const sqw_transform *transform, const real *taps, cvec *bins,
-                 const sqw_block *block, wish_list *wishes);
+void invert_bins(const sqw_fft *fft, cvec *bins, const sqw_block *block, wish_list *wishes);
 
 /* transfer.c: between a block and the rows of a batch. Bin k is stored from bins[order[k]]. */
 void store_bins(const sqw_batch *batch, const lane_map *map, const cvec *bins,
@@ -84,25 +84,45 @@ void store_values(const sqw_batch *batch, const lane_map *map, const vec *values
 bool store_spectrum(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
                     const cvec *points);
 /* Wishes for the block's rows, or for those `blocks_ahead` later. */
-void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map, int blocks_ahead);
+void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map,
+                   int blocks_ahead);
 void load_bins(const sqw_batch *batch, const lane_map *map, cvec *bins, int64_t count);
 void load_values(const sqw_batch *batch, const lane_map *map, vec *values);
 
-/* overlap_add.c: writes rows of task->samples from the frames that `source` puts in staging. */
-typedef void frame_source(const sqw_spectral_task *task, const sqw_block *block,
-                          const lane_map *map);
+/* Windowed frames: value k of each is values[order[k]] * taps[k], or without `order` values[k]. */
+typedef struct frame_values {
+    const vec *values;
+    const int32_t *order;
+    const real *taps;
+} frame_values;
+
+SQW_INLINE frame_values inverted_frames(const sqw_spectral_task *task, const cvec *bins)
+{
+    return (frame_values){(const vec *)bins, task->transform->sample_order, task->taps};
+}
+
+SQW_INLINE vec frame_value(frame_values frames, int64_t k)
+{
+    return frames.order ? frames.values[frames.order[k]] * vset(frames.taps[k]) : frames.values[k];
+}
+
+/* overlap_add.c: writes rows of task->samples from the frames that `source` makes. */
+typedef frame_values frame_source(const sqw_spectral_task *task, const sqw_block *block,
+                                  const lane_map *map, wish_list *wishes);
 void overlap_add(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
                  int64_t first, int64_t end);
 
+/* envelope.c: a span of consecutive samples over their envelope. `to` may be `from`. */
+void divide_span(const sqw_spectral_task *task, const sqw_block *block, sqw_span span,
+                 const real *from, real *to);
+
 /* The members of sqw_spectral_kernels. */
-sqw_spectral_kernel analyse_rows, synthesise_rows, feature_backward_rows;
+sqw_spectral_kernel analyse_rows, synthesise_rows, feature_backward_rows, divide_rows_by_envelope;
 void feature_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end,
                   double *peaks);
 void add_clip_moments(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_summary *summary);
 void finish_clip(const sqw_recipe *recipe, const sqw_batch *from, const sqw_batch *to, double peak,
                  const sqw_normaliser *normalisers);
 void fold_clip_gradient(const sqw_framing *framing, const sqw_batch *padded, const sqw_batch *to);
-void divide_rows_by_envelope(const sqw_spectral_task *task, const sqw_batch *from, int64_t first,
-                             int64_t end);
 
 #endif

@@ -10,7 +10,8 @@ static void load_and_transform(const sqw_spectral_task *task, const sqw_block *b
     const sqw_recipe *recipe = task->recipe;
     const real *taps = task->taps;
     wish_list wishes = {0};
-    load_frames(transform, task->clips, map, conditions_frames(recipe) ? NULL : taps, block, &wishes);
+    load_frames(transform, task->clips, map, conditions_frames(recipe) ? NULL : taps, block,
+                &wishes);
     wish_for_rows(&wishes, task->frames, map, 0);
     if (conditions_frames(recipe)) {
         vec *samples = (vec *)block->points + transform->framing.left;
@@ -150,8 +151,11 @@ static void values_backward(const sqw_recipe *recipe, const vec *grad_values, co
     }
 }
 
-static void conditioning_backward(const sqw_recipe *recipe, vec *gradient, int count)
+static void conditioning_backward(const sqw_recipe *recipe, frame_values windowed, vec *gradient,
+                                  int count)
 {
+    for (int k = 0; k < count; k++)
+        gradient[k] = frame_value(windowed, k);
     const vec preemphasis = vset((real)recipe->preemphasis), first = gradient[0];
     for (int k = 0; k < count - 1; k++)
         gradient[k] = vfnma(preemphasis, gradient[k + 1], gradient[k]);
@@ -163,8 +167,8 @@ static void conditioning_backward(const sqw_recipe *recipe, vec *gradient, int c
     }
 }
 
-static void frames_backward(const sqw_spectral_task *task, const sqw_block *block,
-                            const lane_map *map)
+static frame_values frames_backward(const sqw_spectral_task *task, const sqw_block *block,
+                                    const lane_map *map, wish_list *wishes)
 {
     const sqw_recipe *recipe = task->recipe;
     const sqw_fft *fft = &task->transform->fft;
@@ -183,9 +187,13 @@ static void frames_backward(const sqw_spectral_task *task, const sqw_block *bloc
         grad_bins[k] = power_backward(grad_power[k], bins[fft->order[k]],
                                       magnitude ? power[k] : vset(0), magnitude);
     scale_real_bins(fft, grad_bins, 2);
-    invert_bins(task->transform, task->taps, grad_bins, block, &(wish_list){0});
-    if (conditions_frames(recipe))
-        conditioning_backward(recipe, block->staging, (int)task->transform->framing.win_length);
+    invert_bins(fft, grad_bins, block, wishes);
+    const frame_values windowed = inverted_frames(task, grad_bins);
+    if (!conditions_frames(recipe))
+        return windowed;
+    conditioning_backward(recipe, windowed, block->staging,
+                          (int)task->transform->framing.win_length);
+    return (frame_values){.values = block->staging};
 }
 
 void feature_backward_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first,

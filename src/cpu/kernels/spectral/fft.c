@@ -135,23 +135,9 @@ static void tangle_bins(const sqw_fft *fft, cvec *bins)
         bins[size / 2] = untangle_middle(bins[size / 2]);
 }
 
-void invert_bins(const sqw_transform *transform, const real *taps, cvec *bins,
-                 const sqw_block *block, wish_list *wishes)
+void invert_bins(const sqw_fft *fft, cvec *bins, const sqw_block *block, wish_list *wishes)
 {
-    const sqw_fft *fft = &transform->fft;
     if (fft->kind != SQW_FFT_COMPLEX)
         tangle_bins(fft, bins);
     transform_points(fft, bins, block->convolved, wishes);
-
-    /* The inverse transform is the forward one, read backwards. */
-    const int32_t size = fft->size, *order = fft->order;
-    const int32_t paired = fft->kind != SQW_FFT_REAL_ODD;
-    const int32_t left = (int32_t)transform->framing.left * transform->parts;
-    const int32_t count = (int32_t)transform->framing.win_length * transform->parts;
-    const vec *scalars = (const vec *)bins;
-    vec *frames = block->staging;
-    for (int32_t k = 0; k < count; k++) {
-        const int32_t point = (left + k) >> paired, part = (left + k) & paired;
-        frames[k] = scalars[2 * order[point ? size - point : 0] + part] * vset(taps[k]);
-    }
 }

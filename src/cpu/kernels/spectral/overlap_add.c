@@ -7,7 +7,6 @@
  *     sums:  | spare | piece | spare | spare | piece | spare | ...
  */
 #include "cpu/kernels/spectral/block.h"
-#include "math/envelope.h"
 
 enum { MAX_PIECES = 64 };
 
@@ -18,23 +17,44 @@ typedef struct piece {
 } piece;
 
 /* From the windows' ends to their starts: then a sample meets earlier lanes first. */
-static void add_frames(const vec *frames, int64_t count, real *const sums[LANES], int used)
+SQW_INLINE void add_frames(frame_values frames, int64_t count, real *const sums[LANES], int used)
 {
-    int64_t k = count - count % LANES;
-    for (int lane = 0; lane < used; lane++)
-        for (int64_t i = k; i < count; i++)
-            sums[lane][i] += lane_of(&frames[i], lane);
+    int64_t k = count;
+    for (; k % LANES; k--) {
+        const vec value = frame_value(frames, k - 1);
+        for (int lane = 0; lane < used; lane++)
+            sums[lane][k - 1] += lane_of(&value, lane);
+    }
     while ((k -= LANES) >= 0) {
         vec tile[LANES];
         UNROLL
         for (int i = 0; i < LANES; i++)
-            tile[i] = frames[k + i];
+            tile[i] = frame_value(frames, k + i);
         vtranspose(tile);
         UNROLL
         for (int lane = 0; lane < LANES; lane++)
             if (lane < used)
                 vstore(sums[lane] + k, vload(sums[lane] + k) + tile[lane]);
     }
+}
+
+static void add_block(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
+                      const lane_map *map, real *const sums[LANES])
+{
+    const sqw_framing *framing = &task->transform->framing;
+    const int64_t count = framing->win_length * task->transform->parts;
+    const sqw_batch *samples = task->samples;
+    const sqw_span *span = &map->spans[0];
+    wish_list wishes = {0};
+    if (samples->row_stride == task->transform->parts * REAL_BYTES)
+        wish_for_bytes(&wishes, sqw_row(samples, span->sequence, samples->origin),
+                       (span->first * framing->hop - samples->origin) * samples->row_stride,
+                       LANES * framing->hop * samples->row_stride);
+    const frame_values frames = source(task, block, map, &wishes);
+    if (frames.order && map->used == LANES)
+        add_frames(frames, count, sums, LANES);
+    else
+        add_frames(frames, count, sums, map->used);
 }
 
 static void sum_pieces(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
@@ -60,30 +80,21 @@ static void sum_pieces(const sqw_spectral_task *task, const sqw_block *block, fr
         }
         if (!map.used)
             return;
-        source(task, block, &map);
-        add_frames(block->staging, framing->win_length * parts, sums, map.used);
+        add_block(task, block, source, &map, sums);
     }
 }
 
-static void divide_piece(const sqw_spectral_task *task, const sqw_block *block, const piece *p)
+static void write_piece(const sqw_spectral_task *task, const sqw_block *block, const piece *p)
 {
-    const int parts = task->transform->parts;
-    const sqw_framing *framing = &task->transform->framing;
-    const int64_t window = framing->win_length * parts, count = p->samples.count * parts;
-    const real *squares = task->squares;
-    for (int64_t m = 0; m < p->frames.count; m++) {
-        real *restrict frame = (real *)block->envelope + p->frames_at + m * framing->hop * parts;
-        for (int64_t k = 0; k < window; k++)
-            frame[k] += squares[k];
-    }
+    const sqw_span span = p->samples;
     real *sums = (real *)block->sums + p->samples_at;
-    const real *envelope = (const real *)block->envelope + p->samples_at;
-    int64_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        vstore(sums + i, over_envelope(vload(sums + i), vload(envelope + i)));
-    const int rest = (int)(count - i);
-    vstore_part(sums + i, over_envelope(vload_part(sums + i, rest), vload_part(envelope + i, rest)),
-                rest);
+    const sqw_batch to = sqw_batch_slice(task->samples, span.sequence, span.first, span.count);
+    const sqw_batch from = sqw_batch_like(&to, sums, sqw_sample_dtype(task->transform), 1);
+    if (task->squares)
+        divide_span(task, block, span, sums,
+                    to.row_stride == from.row_stride ? (real *)to.data : sums);
+    if (!task->squares || to.row_stride != from.row_stride)
+        sqw_copy_rows(&to, 0, &from, 0, span.count);
 }
 
 static piece piece_of(const sqw_spectral_task *task, sqw_span samples, int64_t at)
@@ -116,40 +127,8 @@ void overlap_add(const sqw_spectral_task *task, const sqw_block *block, frame_so
             pieces[count++] = piece_of(task, span, used + spare);
 
         memset(block->sums, 0, (size_t)used * sqw_dtype_size(dtype));
-        if (task->squares)
-            memset(block->envelope, 0, (size_t)used * sqw_dtype_size(dtype));
         sum_pieces(task, block, source, pieces, count);
-        for (const piece *p = pieces; p < pieces + count; p++) {
-            if (task->squares)
-                divide_piece(task, block, p);
-            const sqw_span span = p->samples;
-            const sqw_batch to =
-                sqw_batch_slice(task->samples, span.sequence, span.first, span.count);
-            const sqw_batch from =
-                sqw_batch_like(&to, (real *)block->sums + p->samples_at, dtype, 1);
-            sqw_copy_rows(&to, 0, &from, 0, span.count);
-        }
-    }
-}
-
-void divide_rows_by_envelope(const sqw_spectral_task *task, const sqw_batch *from, int64_t first,
-                             int64_t end)
-{
-    const int parts = task->transform->parts;
-    sqw_walk walk = sqw_walk_rows(task->samples, first, end);
-    for (sqw_span span; sqw_next_span(&walk, INT64_MAX, &span);) {
-        const int64_t frames = sqw_length(task->frames, span.sequence);
-        const char *in = sqw_row(from, span.sequence, span.first);
-        real *out = (real *)sqw_row(task->samples, span.sequence, span.first);
-        for (int64_t i = 0; i < span.count; i++) {
-            const real envelope = envelope_at(&task->transform->framing, task->squares, parts,
-                                              span.first + i, frames);
-            for (int part = 0; part < parts; part++) {
-                const real value =
-                    *(const real *)(in + i * from->row_stride + part * from->part_stride);
-                const vec quotient = over_envelope(vset(value), vset(envelope));
-                *out++ = lane_of(&quotient, 0);
-            }
-        }
+        for (int i = 0; i < count; i++)
+            write_piece(task, block, &pieces[i]);
     }
 }

@@ -27,8 +27,8 @@ void analyse_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t
     }
 }
 
-static void invert_spectrum(const sqw_spectral_task *task, const sqw_block *block,
-                            const lane_map *map)
+static frame_values invert_spectrum(const sqw_spectral_task *task, const sqw_block *block,
+                                    const lane_map *map, wish_list *wishes)
 {
     const sqw_fft *fft = &task->transform->fft;
     const bool is_real = fft->kind != SQW_FFT_COMPLEX;
@@ -40,9 +40,9 @@ static void invert_spectrum(const sqw_spectral_task *task, const sqw_block *bloc
             bins[fft->length - k] = cadd(bins[fft->length - k], cconj(bins[k]));
         scale_real_bins(fft, bins, 2);
     }
-    wish_list wishes = {0};
-    wish_for_rows(&wishes, task->frames, map, 1);
-    invert_bins(task->transform, task->taps, bins, block, &wishes);
+    wish_for_rows(wishes, task->frames, map, 1);
+    invert_bins(fft, bins, block, wishes);
+    return inverted_frames(task, bins);
 }
 
 void synthesise_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first,

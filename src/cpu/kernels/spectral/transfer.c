@@ -198,7 +198,8 @@ void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *ma
     const sqw_span *last = &map->spans[map->span_count - 1];
     const char *row = sqw_row(batch, last->sequence, last->first);
     const int64_t element = batch->parts * (int64_t)sqw_dtype_size(batch->dtype);
-    const bool time_major = batch->column_stride == element && batch->row_stride == batch->columns * element;
+    const bool time_major =
+        batch->column_stride == element && batch->row_stride == batch->columns * element;
     if (!time_major && batch->row_stride != element)
         return;
     const int64_t bytes = LANES * batch->row_stride;
