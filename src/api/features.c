@@ -79,9 +79,11 @@ sqw_status sqw_features_filterbank(const sqw_plan *plan, const sqw_tensor *matri
     SQW_TRY(sqw_check_writable("matrix", matrix));
 
     const sqw_batch out = sqw_batch_of(matrix, (sqw_layout){SQW_AXES_TIME_MAJOR, false});
+    const uint64_t mode = sqw_enter_float_mode();
     for (int64_t row = 0; row < recipe->columns; row++)
         for (int64_t bin = 0; bin < recipe->bins; bin++)
             sqw_write_scalar(sqw_row(&out, 0, row) + bin * out.column_stride, out.dtype,
                              weight_at(features, row, bin));
+    sqw_leave_float_mode(mode);
     return SQW_OK;
 }

@@ -257,13 +257,16 @@ static sqw_status consume(sqw_streamer *streamer, const sqw_tensor *chunk, const
     const sqw_batch fresh = time_first(chunk, problem->input_layout);
     sqw_batch *held = &streamer->job.input;
     const int64_t first = streamer->done;
-    for (int64_t taken = 0, count; taken < fresh.length; taken += count) {
-        count = make_room(streamer, fresh.length - taken);
-        sqw_copy_rows(held, held->length, &fresh, taken, count);
+    int64_t taken = 0;
+    do { /* rows may be ready even for an empty chunk */
+        const int64_t count = make_room(streamer, fresh.length - taken);
+        if (count)
+            sqw_copy_rows(held, held->length, &fresh, taken, count);
+        taken += count;
         held->rows = held->length += count;
         SQW_TRY(
             produce(streamer, problem->op->stream->ready(problem, held->length), output, first));
-    }
+    } while (taken < fresh.length);
     return SQW_OK;
 }
 

@@ -1,12 +1,14 @@
 #include "ops/feature_settings.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <float.h>
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/float_mode.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "ops/transform.h"
@@ -15,7 +17,7 @@
 
 enum { FORMAT_VERSION = 1, LONGEST_WORD = 63 };
 
-typedef enum key_kind { INTEGER, REAL, CHOICE, NUMBERS } key_kind;
+typedef enum key_kind { INTEGER, REAL, CHOICE, SWITCH, NUMBERS } key_kind;
 
 typedef struct key {
     const char *name;
@@ -32,7 +34,7 @@ typedef struct key {
 #define INTEGER_KEY(field, from, to) FIELD(field), .kind = INTEGER, .low = (from), .high = (to)
 #define REAL_KEY(field, from, to) FIELD(field), .kind = REAL, .low = (from), .high = (to)
 #define CHOICE_KEY(field, names) FIELD(field), .kind = CHOICE, .choices = (names)
-#define SWITCH_KEY(field) CHOICE_KEY(field, NAMES("false", "true"))
+#define SWITCH_KEY(field) FIELD(field), .kind = SWITCH, .choices = NAMES("false", "true")
 #define DERIVED .may_be_auto = true, .none = "auto"
 
 /* Every real must survive being rounded to float32. */
@@ -47,7 +49,7 @@ static const key keys[] = {
     {CHOICE_KEY(window_align, sqw_window_align_names)},
     {SWITCH_KEY(center), DERIVED},
     {CHOICE_KEY(pad_mode, sqw_pad_mode_names)},
-    {CHOICE_KEY(snip_edges, NAMES("false", "true", "none"))},
+    {FIELD(snip_edges), .kind = SWITCH, .choices = NAMES("false", "true", "none")},
     {SWITCH_KEY(drop_last_frame)},
     {INTEGER_KEY(pad_to, 1, 0x1p48), .none = "0"},
     {SWITCH_KEY(truncate)},
@@ -167,9 +169,12 @@ static sqw_status set_scalar(const key *k, void *field, const char *text)
     int64_t *value = field;
     if (is_auto) {
         *value = SQW_AUTO;
-    } else if (k->kind == CHOICE) {
+    } else if (k->kind == SWITCH && (!strcmp(text, "0") || !strcmp(text, "1"))) {
+        *value = *text - '0';
+    } else if (k->choices) {
         int index;
-        SQW_TRY(sqw_choose(k->name, text, k->choices, &index));
+        if (sqw_choose(k->name, text, k->choices, &index) != SQW_OK)
+            return k->kind == SWITCH ? SQW_INVALID_TYPE : SQW_INVALID_VALUE;
         *value = index;
     } else {
         SQW_TRY(parse_integer(k->name, text, value));
@@ -251,19 +256,30 @@ static sqw_status read_lines(sqw_feature_settings *settings, const char *text, b
     return SQW_OK;
 }
 
-/* Numbers have a decimal point whatever the program's locale. */
-static sqw_status enter_c_locale(locale_t *previous)
+/* strtod and printf follow the thread's locale and the C library's own idea of the rounding mode,
+ * which on x86 is not the one that arithmetic uses. Settings must follow neither. */
+typedef struct number_format {
+    locale_t locale;
+    int rounding;
+} number_format;
+
+static sqw_status enter_plain_numbers(number_format *previous)
 {
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return sqw_fail(SQW_OUT_OF_MEMORY, "cannot allocate the C locale");
-    *previous = uselocale(plain);
+    *previous = (number_format){uselocale(plain), fegetround()};
+    (void)fesetround(FE_TONEAREST);
     return SQW_OK;
 }
 
-static void leave_c_locale(locale_t previous)
+/* Runs inside the library's floating-point mode, which is put back afterwards. */
+static void leave_plain_numbers(number_format previous)
 {
-    freelocale(uselocale(previous));
+    const uint64_t mode = sqw_enter_float_mode();
+    (void)fesetround(previous.rounding);
+    sqw_leave_float_mode(mode);
+    freelocale(uselocale(previous.locale));
 }
 
 sqw_status sqw_read_settings(sqw_feature_settings *settings, const char *text, bool saved)
@@ -274,10 +290,10 @@ sqw_status sqw_read_settings(sqw_feature_settings *settings, const char *text, b
     const char byte_order_mark[] = "\xEF\xBB\xBF";
     if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
         text += strlen(byte_order_mark);
-    locale_t previous;
-    SQW_TRY(enter_c_locale(&previous));
+    number_format previous;
+    SQW_TRY(enter_plain_numbers(&previous));
     const sqw_status status = read_lines(settings, text, saved);
-    leave_c_locale(previous);
+    leave_plain_numbers(previous);
     return status;
 }
 
@@ -322,7 +338,7 @@ static void write_value(writer *out, const sqw_feature_settings *settings, const
         write_numbers(out, *(const sqw_numbers *)field);
     } else if (is_window(k) && settings->window_values.count) {
         write_numbers(out, settings->window_values);
-    } else if (k->kind == CHOICE) {
+    } else if (k->choices) {
         write_text(out, k->choices[*(const int64_t *)field]);
     } else {
         const double value =
@@ -348,14 +364,14 @@ static void write_all(writer *out, const sqw_feature_settings *settings)
 sqw_status sqw_write_settings(const sqw_feature_settings *settings, char *text, size_t capacity,
                               size_t *needed)
 {
-    locale_t previous;
-    SQW_TRY(enter_c_locale(&previous));
+    number_format previous;
+    SQW_TRY(enter_plain_numbers(&previous));
     writer count = {NULL, 0};
     write_all(&count, settings);
     *needed = count.used + 1;
     if (text && capacity >= *needed)
         write_all(&(writer){text, 0}, settings);
-    leave_c_locale(previous);
+    leave_plain_numbers(previous);
     if (text && capacity < *needed)
         return sqw_invalid("capacity is %zu, but the settings need %zu bytes", capacity, *needed);
     return SQW_OK;
