@@ -13,6 +13,7 @@ typedef struct sqw_conv_route {
     sqw_taps taps;
     const sqw_batch *source, *target;
     int64_t target_origin, target_step;
+    bool same_lengths;   /* source and target have the same rows, and the strides are 1 */
     const char *zeros;   /* a source row of them */
     const char *padding; /* contiguous padding_data, or NULL */
     const sqw_grid_kernels *grid;

@@ -31,6 +31,18 @@ static inline void sqw_finish_block(const sqw_conv_block *block)
     }
 }
 
+/* Output rows of a batch whose rows are evenly spaced, taken as if it were one sequence. Tap j of
+ * row r reads position r + j*tap_step, or zero where masks[j][r] has no bits set: across a
+ * boundary. */
+typedef struct sqw_conv_stretch {
+    int64_t rows, positions, tap_step;
+    int64_t enter, leave; /* the positions that `source` has; masks hide the others */
+    sqw_grid source, target;
+    sqw_grid masks; /* of scalars, in rows of a multiple of SQW_STRETCH_GRAIN */
+} sqw_conv_stretch;
+
+enum { SQW_STRETCH_GRAIN = 64 };
+
 typedef struct sqw_filter_shape {
     int64_t taps, groups;
     int64_t channels, filters; /* of one group */
@@ -65,6 +77,9 @@ typedef struct sqw_conv_method {
      * bank it reads the shape and the ending. */
     void (*correlate)(const sqw_filter_bank *bank, const sqw_conv_block *block, char *sums,
                       int64_t first, int64_t end, char *scratch);
+    /* Optional, for methods so quick that listing rows would take most of the time. */
+    void (*convolve_stretch)(const sqw_filter_bank *bank, const sqw_conv_stretch *stretch,
+                             char *scratch);
 } sqw_conv_method;
 
 #endif

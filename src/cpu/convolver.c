@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "cpu/conv_stretches.h"
 #include "cpu/dispatch.h"
 
 SQW_GATHER_KERNELS(sqw_conv_method, gemm);
@@ -123,11 +124,30 @@ int64_t sqw_method_bytes(const sqw_convolver *convolver)
     return convolver->method->scratch(&convolver->bank.shape, convolver->limits.positions);
 }
 
+static int64_t stretch_rows(const sqw_convolver *convolver)
+{
+    return sqw_round_up(convolver->limits.rows, SQW_STRETCH_GRAIN);
+}
+
+static sqw_grid take_masks(sqw_arena *arena, const sqw_convolver *convolver)
+{
+    const int64_t size = convolver->kernels->grid->scalar_bytes,
+                  pitch = stretch_rows(convolver) * size;
+    return (sqw_grid){sqw_arena_take(arena, 2 * SQW_STRETCH_REACH + 1, (size_t)pitch), pitch, size};
+}
+
 int64_t sqw_convolver_bytes(const sqw_convolver *convolver)
 {
-    sqw_arena arena = {0};
-    (void)sqw_make_cutter(&arena, convolver->limits);
-    return sqw_size_sum(arena.used, sqw_method_bytes(convolver));
+    const sqw_conv_method *method = convolver->method;
+    sqw_arena for_blocks = {0}, for_stretches = {0};
+    (void)sqw_make_cutter(&for_blocks, convolver->limits);
+    (void)sqw_arena_take(&for_blocks, sqw_method_bytes(convolver), 1);
+    if (method->convolve_stretch) {
+        const int64_t positions = stretch_rows(convolver) + 2 * SQW_STRETCH_REACH;
+        (void)take_masks(&for_stretches, convolver);
+        (void)sqw_arena_take(&for_stretches, method->scratch(&convolver->bank.shape, positions), 1);
+    }
+    return sqw_max(for_blocks.used, for_stretches.used);
 }
 
 double sqw_convolver_cycles(const sqw_convolver *convolver, int64_t rows)
@@ -145,7 +165,7 @@ typedef struct conv_work {
     sqw_activation activation; /* what the bank's ending leaves to do */
 } conv_work;
 
-static void convolve_rows(const void *context, int64_t first, int64_t end, int thread)
+static void convolve_blocks(const void *context, int64_t first, int64_t end, int thread)
 {
     const conv_work *work = context;
     const sqw_conv_kernels *kernels = work->convolver->kernels;
@@ -166,6 +186,24 @@ static void convolve_rows(const void *context, int64_t first, int64_t end, int t
     }
 }
 
+static void convolve_stretches(const void *context, int64_t first, int64_t end, int thread)
+{
+    const conv_work *work = context;
+    const sqw_convolver *convolver = work->convolver;
+    sqw_arena arena = {sqw_thread_scratch(work->job, thread), 0};
+    const sqw_grid masks = take_masks(&arena, convolver);
+    for (int64_t sequence = sqw_sequence_of(work->route->target, first); first < end;
+         first += stretch_rows(convolver)) {
+        const int64_t rows = sqw_min(end - first, stretch_rows(convolver));
+        const sqw_conv_stretch stretch =
+            sqw_cut_stretch(work->route, first, rows, masks, &sequence);
+        convolver->method->convolve_stretch(&work->bank, &stretch, arena.base + arena.used);
+        if (work->activation.kind != SQW_ACT_NONE)
+            convolver->kernels->activation->apply(work->activation, stretch.target, rows,
+                                                  work->route->target->columns);
+    }
+}
+
 void sqw_convolve(const sqw_job *job, const sqw_convolver *convolver, const sqw_conv_route *route,
                   sqw_activation activation)
 {
@@ -174,5 +212,9 @@ void sqw_convolve(const sqw_job *job, const sqw_convolver *convolver, const sqw_
         work.bank.ending = SQW_CONV_RELU;
         work.activation.kind = SQW_ACT_NONE;
     }
-    sqw_parallel_for(job->threads, route->target->rows, ROW_GRAIN, convolve_rows, &work);
+    if (convolver->method->convolve_stretch && sqw_has_stretches(route))
+        sqw_parallel_for(job->threads, route->target->rows, SQW_STRETCH_GRAIN, convolve_stretches,
+                         &work);
+    else
+        sqw_parallel_for(job->threads, route->target->rows, ROW_GRAIN, convolve_blocks, &work);
 }

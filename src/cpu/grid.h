@@ -21,6 +21,20 @@ static inline sqw_grid sqw_grid_from(sqw_grid grid, int64_t row, int64_t column)
     return grid;
 }
 
+/* Whether one grid holds all the batch's rows, sequence after sequence. */
+static inline bool sqw_is_evenly_spaced(const sqw_batch *batch)
+{
+    return batch->offsets || batch->sequences == 1 ||
+           batch->outer_strides[0] == batch->length * batch->row_stride;
+}
+
+/* Such a batch's rows from batch-wide row `row` on. */
+static inline sqw_grid sqw_rows_from(const sqw_batch *batch, int64_t row)
+{
+    return (sqw_grid){batch->data + row * batch->row_stride, batch->row_stride,
+                      batch->column_stride};
+}
+
 typedef struct sqw_grid_kernels {
     int64_t scalar_bytes;
     void (*copy)(sqw_grid to, sqw_grid from, int64_t rows, int64_t columns);

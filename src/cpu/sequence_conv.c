@@ -88,6 +88,8 @@ sqw_conv_route sqw_forward_route(const sqw_job *job, const sqw_conv_arrays *arra
         .source = &job->input,
         .target = target,
         .target_step = 1,
+        /* A streamer's batches hold only some of the rows. */
+        .same_lengths = sqw_keeps_lengths(&conv->taps) && job->args.input,
         .zeros = state->zeros,
         .padding = padding ? contiguous_copy(state->kernels.grid, arrays->padding, padding)
                            : conv->padding_data.data,

@@ -23,9 +23,7 @@ typedef struct backward_work {
 static bool grad_output_serves(const backward_work *work)
 {
     const sqw_batch *given = &work->job->grad_output;
-    const bool evenly_spaced = given->offsets || given->sequences == 1 ||
-                               given->outer_strides[0] == given->length * given->row_stride;
-    return work->conv->activation.kind == SQW_ACT_NONE && evenly_spaced &&
+    return work->conv->activation.kind == SQW_ACT_NONE && sqw_is_evenly_spaced(given) &&
            given->column_stride == work->size;
 }
 
@@ -148,6 +146,7 @@ static void find_input_gradient(backward_work *work)
             .target = &job->grad_input,
             .target_origin = sqw_tap_position(taps, 0, first_tap),
             .target_step = taps->stride,
+            .same_lengths = sqw_keeps_lengths(taps),
             .zeros = work->state->zeros,
             .grid = work->state->kernels.grid,
         };

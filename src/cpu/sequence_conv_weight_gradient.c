@@ -192,8 +192,8 @@ static void sum_parts(const void *context, int64_t first_item, int64_t end_item,
                       slice);
         }
         if (work->job->args.grad_bias && slice == work->slices - 1) {
-            const sqw_grid rows = {gradient->data, gradient->row_stride, work->size};
-            work->route->grid->add_rows(sums, sqw_grid_from(rows, first, 0), end - first,
+
+            work->route->grid->add_rows(sums, sqw_rows_from(gradient, first), end - first,
                                         gradient->columns);
         }
     }

@@ -3,6 +3,8 @@
 #ifndef SQW_MATH_TAPS_H
 #define SQW_MATH_TAPS_H
 
+#include <stdbool.h>
+
 #include "base/sizes.h"
 
 typedef struct sqw_taps {
@@ -44,6 +46,11 @@ SQW_INLINE int64_t sqw_rows_below(const sqw_taps *taps, int64_t limit)
 SQW_INLINE int64_t sqw_output_rows(const sqw_taps *taps, int64_t length)
 {
     return length ? sqw_rows_below(taps, length + taps->end) : 0;
+}
+
+SQW_INLINE bool sqw_keeps_lengths(const sqw_taps *taps)
+{
+    return taps->stride == 1 && taps->end == sqw_tap_position(taps, 0, taps->count - 1);
 }
 
 /* padding_data holds the rows before a sequence, then those after it. */

@@ -149,5 +149,10 @@ static void correlate(const sqw_filter_bank *bank, const sqw_conv_block *block, 
         correlate_strip(bank, block, (real *)sums, (strip_row *)scratch, first, end - first);
 }
 
-const sqw_conv_method KERNEL_TABLE(depthwise) = {STRIP_WIDTH, STRIP_WIDTH, scratch_bytes, convolve,
-                                                 correlate};
+const sqw_conv_method KERNEL_TABLE(depthwise) = {
+    .panel_width = STRIP_WIDTH,
+    .granule = STRIP_WIDTH,
+    .scratch = scratch_bytes,
+    .convolve = convolve,
+    .correlate = correlate,
+};

@@ -1,7 +1,7 @@
 /* Convolution with a position per lane, for groups with too few filters to fill a vector.
  *
- * The block's line is transposed into one plane per channel, where a tap is only a shift. Results
- * are computed at every position, and those where an output row starts are kept. */
+ * The input is transposed into one plane per channel, where a tap is only a shift. Results are
+ * computed at every position, and those where an output row starts are kept. */
 #include "cpu/conv_kernels.h"
 #include "cpu/dispatch.h"
 #include "cpu/kernels/columns.h"
@@ -16,6 +16,8 @@ enum {
     LINE_SCALARS = SQW_CACHE_LINE / REAL_BYTES,
 };
 
+_Static_assert(SQW_STRETCH_GRAIN % TILE_POSITIONS == 0, "masks are read in whole tiles");
+
 /* Room for a tile past the last position, in an odd number of cache lines. */
 static int64_t plane_pitch(int64_t positions)
 {
@@ -28,12 +30,14 @@ static int64_t scratch_bytes(const sqw_filter_shape *shape, int64_t positions)
                             plane_pitch(positions) * REAL_BYTES);
 }
 
-/* One or two filters of a group. */
+/* The work of one or two filters of a group, on either a block or a stretch. */
 typedef struct panel {
+    const sqw_conv_block *block;
+    const sqw_conv_stretch *stretch;
     const real *planes, *weights;
     real *results; /* [position][filter] */
-    int64_t pitch, first_filter;
-    const char *upcoming; /* this panel's share of the next block, or NULL */
+    int64_t pitch, tap_step, first_filter;
+    const char *upcoming; /* the share of the next input that it fetches, or NULL */
 } panel;
 
 /* Left to itself, gcc repeats a load in each multiply-add, and these loads straddle cache lines. */
@@ -43,27 +47,46 @@ SQW_INLINE vec load_once(const real *from)
     return *(const volatile unaligned *)from;
 }
 
-SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, int64_t tap_step, const panel *p,
-                              int64_t position, int filters)
+typedef vec tile[TILE_FILTERS][TILE_VECTORS];
+
+/* `masks` may be NULL. */
+SQW_INLINE void add_tap(tile sums, const real *inputs, int64_t pitch, const real *weights,
+                        int64_t channels, const vint *masks, int filters)
 {
-    vec sums[TILE_FILTERS][TILE_VECTORS];
+    for (int64_t channel = 0; channel < channels; channel++, inputs += pitch, weights += filters) {
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++) {
+            vec x = load_once(inputs + v * LANES);
+            if (masks)
+                x = vfrom_bits(vbits(x) & masks[v]);
+            UNROLL
+            for (int f = 0; f < filters; f++)
+                sums[f][v] = vfma(x, vset(weights[f]), sums[f][v]);
+        }
+    }
+}
+
+SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, const panel *p, int64_t position,
+                              bool masked, int filters)
+{
+    const int64_t channels = bank->shape.channels;
+    tile sums;
     UNROLL
     for (int i = 0; i < filters * TILE_VECTORS; i++)
         sums[i / TILE_VECTORS][i % TILE_VECTORS] =
             vset(((const real *)bank->bias)[p->first_filter + i / TILE_VECTORS]);
 
-    const real *weights = p->weights;
     for (int64_t tap = 0; tap < bank->shape.taps; tap++) {
-        for (int64_t channel = 0; channel < bank->shape.channels; channel++, weights += filters) {
-            const real *inputs = p->planes + (channel * p->pitch + tap * tap_step + position);
+        vint masks[TILE_VECTORS];
+        if (masked) {
+            const real *row =
+                (const real *)sqw_grid_from(p->stretch->masks, tap, 0).data + position;
             UNROLL
-            for (int v = 0; v < TILE_VECTORS; v++) {
-                const vec x = load_once(inputs + v * LANES);
-                UNROLL
-                for (int f = 0; f < filters; f++)
-                    sums[f][v] = vfma(x, vset(weights[f]), sums[f][v]);
-            }
+            for (int v = 0; v < TILE_VECTORS; v++)
+                masks[v] = vbits(vload(row + v * LANES));
         }
+        add_tap(sums, p->planes + (tap * p->tap_step + position), p->pitch,
+                p->weights + tap * channels * filters, channels, masked ? masks : NULL, filters);
     }
 
     UNROLL
@@ -77,59 +100,118 @@ SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, int64_t tap_step, con
             vzip(results[0], results[1], &results[0], &results[1]);
         UNROLL
         for (int f = 0; f < filters; f++)
-            ((vec *)(p->results + position * filters))[v * filters + f] = results[f];
+            vstore(p->results + (position * filters + (v * filters + f) * LANES), results[f]);
     }
 }
 
-SQW_INLINE void convolve_panel(const sqw_filter_bank *bank, sqw_conv_block block, panel p,
-                               int filters)
+SQW_INLINE void keep_block_rows(sqw_conv_block block, const panel *p, int filters)
 {
-    for (int64_t position = 0; position <= block.starts[block.rows - 1];
-         position += TILE_POSITIONS) {
-        /* Otherwise memory would idle now, and the next transposition would wait for it. */
-        const int64_t bytes = bank->shape.channels * REAL_BYTES;
-        for (int64_t at = 0; p.upcoming && at < TILE_POSITIONS * bytes; at += SQW_CACHE_LINE)
-            __builtin_prefetch(p.upcoming + position * bytes + at, 0, 2);
-        __builtin_prefetch(block.targets[sqw_min(position, block.rows)], 1);
-        convolve_tile(bank, block.tap_step, &p, position, filters);
-    }
     for (int64_t row = 0; row < block.rows; row += SQW_TILE_ROWS) {
         UNROLL
         for (int i = 0; i < SQW_TILE_ROWS; i++)
-            memcpy((real *)block.targets[row + i] + p.first_filter,
-                   p.results + block.starts[row + i] * filters, filters * sizeof(real));
+            memcpy((real *)block.targets[row + i] + p->first_filter,
+                   p->results + block.starts[row + i] * filters, filters * sizeof(real));
     }
 }
 
-static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, char *scratch)
+SQW_INLINE void keep_stretch_rows(sqw_grid target, int64_t rows, const panel *p, int filters)
+{
+    char *to = target.data + p->first_filter * REAL_BYTES;
+#pragma GCC unroll 4
+    for (int64_t row = 0; row < rows; row++)
+        memcpy(to + row * target.row_stride, p->results + row * filters, filters * sizeof(real));
+}
+
+SQW_INLINE void convolve_panel(const sqw_filter_bank *bank, panel p, bool masked, int filters)
+{
+    const int64_t end = masked ? p.stretch->rows : p.block->starts[p.block->rows - 1] + 1;
+    const int64_t bytes = bank->shape.channels * REAL_BYTES;
+    const bool in_place =
+        masked && p.stretch->target.row_stride == filters * REAL_BYTES && end % TILE_POSITIONS == 0;
+    if (in_place)
+        p.results = (real *)p.stretch->target.data;
+    for (int64_t position = 0; position < end; position += TILE_POSITIONS) {
+        /* Otherwise memory would idle now, and the next transposition would wait for it. */
+        for (int64_t at = 0; p.upcoming && at < TILE_POSITIONS * bytes; at += SQW_CACHE_LINE)
+            __builtin_prefetch(p.upcoming + (position * bytes + at), 0, 2);
+        convolve_tile(bank, &p, position, masked, filters);
+    }
+    if (!masked)
+        keep_block_rows(*p.block, &p, filters);
+    else if (!in_place)
+        keep_stretch_rows(p.stretch->target, end, &p, filters);
+}
+
+/* `p` has the planes, and all that does not differ between panels. */
+SQW_INLINE void convolve_planes(const sqw_filter_bank *bank, panel p, bool masked, int64_t rows)
 {
     const sqw_filter_shape *shape = &bank->shape;
-    const int64_t channels = shape->groups * shape->channels, pitch = plane_pitch(block->positions);
-    real *planes = (real *)scratch;
-    KERNEL_TABLE(grid).transpose_rows((sqw_grid){scratch, pitch * REAL_BYTES, REAL_BYTES},
-                                      block->line, block->positions, 0, channels);
-    for (int64_t channel = 0; channel < channels; channel++) { /* stale subnormals would be slow */
-        UNROLL
-        for (int v = 0; v < TILE_VECTORS; v++)
-            vstore(planes + (channel * pitch + block->positions + v * LANES), vset(0));
-    }
-
-    panel p = {planes, (const real *)bank->weights, planes + channels * pitch, pitch, 0, NULL};
+    const char *upcoming = p.upcoming;
+    p.weights = (const real *)bank->weights;
     for (int64_t group = 0; group < shape->groups; group++) {
-        if (block->upcoming)
-            p.upcoming = block->upcoming + group * shape->channels * block->rows * REAL_BYTES;
+        if (upcoming)
+            p.upcoming = upcoming + group * shape->channels * rows * REAL_BYTES;
         for (int64_t left = shape->filters; left > 0; left -= TILE_FILTERS) {
             const int64_t filters = sqw_min(left, TILE_FILTERS);
             if (filters == TILE_FILTERS)
-                convolve_panel(bank, *block, p, TILE_FILTERS);
+                convolve_panel(bank, p, masked, TILE_FILTERS);
             else
-                convolve_panel(bank, *block, p, 1);
+                convolve_panel(bank, p, masked, 1);
             p.weights += shape->taps * shape->channels * filters;
             p.first_filter += filters;
             p.upcoming = NULL;
         }
-        p.planes += shape->channels * pitch;
+        p.planes += shape->channels * p.pitch;
     }
 }
 
-const sqw_conv_method KERNEL_TABLE(few_filters) = {TILE_FILTERS, 1, scratch_bytes, convolve, NULL};
+/* Clears what the last tile reads past the end: stale subnormals there would be slow. */
+static panel lay_out(char *scratch, int64_t channels, int64_t positions)
+{
+    const int64_t pitch = plane_pitch(positions);
+    real *planes = (real *)scratch;
+    for (int64_t channel = 0; channel < channels; channel++) {
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            vstore(planes + (channel * pitch + positions + v * LANES), vset(0));
+    }
+    return (panel){.planes = planes, .results = planes + channels * pitch, .pitch = pitch};
+}
+
+static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, char *scratch)
+{
+    const int64_t channels = bank->shape.groups * bank->shape.channels;
+    panel p = lay_out(scratch, channels, block->positions);
+    p.block = block;
+    p.tap_step = block->tap_step;
+    p.upcoming = block->upcoming;
+    KERNEL_TABLE(grid).transpose_rows((sqw_grid){scratch, p.pitch * REAL_BYTES, REAL_BYTES},
+                                      block->line, block->positions, 0, channels);
+    convolve_planes(bank, p, false, block->rows);
+}
+
+static void convolve_stretch(const sqw_filter_bank *bank, const sqw_conv_stretch *stretch,
+                             char *scratch)
+{
+    const int64_t channels = bank->shape.groups * bank->shape.channels;
+    const int64_t present = stretch->leave - stretch->enter;
+    panel p = lay_out(scratch, channels, stretch->positions);
+    p.stretch = stretch;
+    p.tap_step = stretch->tap_step;
+    if (present > 0) {
+        const sqw_grid planes = {scratch, REAL_BYTES, p.pitch * REAL_BYTES};
+        KERNEL_TABLE(grid).copy(sqw_grid_from(planes, stretch->enter, 0), stretch->source, present,
+                                channels);
+        if (stretch->source.row_stride == channels * REAL_BYTES)
+            p.upcoming = sqw_grid_from(stretch->source, present, 0).data;
+    }
+    convolve_planes(bank, p, true, stretch->rows);
+}
+
+const sqw_conv_method KERNEL_TABLE(few_filters) = {
+    .panel_width = TILE_FILTERS,
+    .granule = 1,
+    .scratch = scratch_bytes,
+    .convolve = convolve,
+    .convolve_stretch = convolve_stretch,
+};

@@ -231,4 +231,9 @@ static void convolve(const sqw_filter_bank *given_bank, const sqw_conv_block *gi
     }
 }
 
-const sqw_conv_method KERNEL_TABLE(gemm) = {PANEL_WIDTH, LANES, scratch_bytes, convolve, NULL};
+const sqw_conv_method KERNEL_TABLE(gemm) = {
+    .panel_width = PANEL_WIDTH,
+    .granule = LANES,
+    .scratch = scratch_bytes,
+    .convolve = convolve,
+};

@@ -4,77 +4,79 @@
 #include "cpu/dispatch.h"
 #include "cpu/kernels/columns.h"
 
-/* Transposes a square of LANES rows, and stores its last `kept` columns. Where that is a constant,
- * the compiler drops the other columns' shuffles. */
-SQW_INLINE void transpose_square(sqw_grid to, const real *const *rows, int64_t column, int kept)
+/* Rows without gaps between their columns: listed, or else evenly spaced. */
+typedef struct row_source {
+    bool is_listed;
+    const char *const *list;
+    const char *first;
+    int64_t stride, first_column;
+} row_source;
+
+SQW_INLINE const real *row_at(row_source from, int64_t row)
+{
+    return (const real *)(from.is_listed ? from.list[row] : from.first + row * from.stride) +
+           from.first_column;
+}
+
+/* Transposes LANES rows of `loaded` columns, and stores those from `skipped` on. Where that is a
+ * constant, the compiler drops the other columns' shuffles. */
+SQW_INLINE void transpose_square(sqw_grid to, row_source from, int64_t row, int64_t column,
+                                 int skipped, int64_t loaded)
 {
     vec square[LANES];
     UNROLL
     for (int i = 0; i < LANES; i++)
-        square[i] = vload(rows[i] + column);
+        square[i] = load_up_to(row_at(from, row + i) + column, loaded);
     vtranspose(square);
     UNROLL
-    for (int i = LANES - kept; i < LANES; i++)
-        vstore((real *)sqw_grid_from(to, column + i, 0).data, square[i]);
+    for (int i = skipped; i < LANES; i++)
+        if (i < loaded)
+            vstore((real *)(to.data + (column + i) * to.row_stride) + row, square[i]);
 }
 
-/* The last square overlaps the one before it. */
-static void transpose_wide(sqw_grid to, const char *const *rows, int64_t count, int64_t first,
-                           int64_t columns)
+/* The last square of a column of them overlaps the one before it. */
+SQW_INLINE void transpose_squares(sqw_grid to, row_source from, int64_t rows, int64_t column,
+                                  int skipped, int64_t loaded)
+{
+    for (int64_t row = 0; row < rows; row += LANES)
+        transpose_square(to, from, sqw_min(row, rows - LANES), column, skipped, loaded);
+}
+
+SQW_INLINE void transpose(sqw_grid to, row_source from, int64_t rows, int64_t columns)
 {
     enum { QUARTER = (LANES + 3) / 4 };
-    const int64_t left = columns % LANES;
-    for (int64_t row = 0; row < count; row += LANES) {
-        const int64_t top = sqw_min(row, count - LANES);
-        const sqw_grid part = {to.data + top * REAL_BYTES, to.row_stride, REAL_BYTES};
-        const real *from[LANES];
-        UNROLL
-        for (int i = 0; i < LANES; i++)
-            from[i] = (const real *)rows[top + i] + first;
+    if (rows < LANES || columns <= LANES / 4) {
+        for (int64_t column = 0; column < columns; column++) {
+            real *out = (real *)(to.data + column * to.row_stride);
+#pragma GCC unroll 4
+            for (int64_t row = 0; row < rows; row++)
+                out[row] = row_at(from, row)[column];
+        }
+        return;
+    }
+    if (columns < LANES) {
+        transpose_squares(to, from, rows, 0, 0, columns);
+        return;
+    }
+    if (columns < 4 * LANES) { /* too few for the inner loop */
         for (int64_t column = 0; column + LANES <= columns; column += LANES)
-            transpose_square(part, from, column, LANES);
-        if (left > LANES / 2)
-            transpose_square(part, from, columns - LANES, LANES);
-        else if (left > QUARTER)
-            transpose_square(part, from, columns - LANES, LANES / 2);
-        else if (left)
-            transpose_square(part, from, columns - LANES, QUARTER);
+            transpose_squares(to, from, rows, column, 0, LANES);
+    } else {
+        for (int64_t row = 0; row < rows; row += LANES)
+            for (int64_t column = 0; column + LANES <= columns; column += LANES)
+                transpose_square(to, from, sqw_min(row, rows - LANES), column, 0, LANES);
     }
-}
-
-/* For more than a quarter of a vector's columns. */
-static void transpose_narrow(sqw_grid to, const char *const *rows, int64_t count, int64_t first,
-                             int columns)
-{
-    for (int64_t row = 0; row < count; row += LANES) {
-        const int64_t top = sqw_min(row, count - LANES);
-        vec square[LANES];
-        UNROLL
-        for (int i = 0; i < LANES; i++)
-            square[i] = vload_part((const real *)rows[top + i] + first, columns);
-        vtranspose(square);
-        UNROLL
-        for (int i = 0; i < LANES; i++)
-            if (i < columns)
-                vstore((real *)(to.data + i * to.row_stride) + top, square[i]);
-    }
+    if (columns % LANES > QUARTER)
+        transpose_squares(to, from, rows, columns - LANES, 0, LANES);
+    else if (columns % LANES)
+        transpose_squares(to, from, rows, columns - LANES, LANES - QUARTER, LANES);
 }
 
 static void transpose_rows(sqw_grid to, const char *const *rows, int64_t count, int64_t first,
                            int64_t columns)
 {
-    if (count >= LANES && columns >= LANES) {
-        transpose_wide(to, rows, count, first, columns);
-    } else if (count >= LANES && columns > LANES / 4) {
-        transpose_narrow(to, rows, count, first, (int)columns);
-    } else {
-        for (int64_t column = 0; column < columns; column++) {
-            real *out = (real *)(to.data + column * to.row_stride);
-#pragma GCC unroll 4
-            for (int64_t row = 0; row < count; row++)
-                out[row] = ((const real *)rows[row])[first + column];
-        }
-    }
+    transpose(to, (row_source){.is_listed = true, .list = rows, .first_column = first}, count,
+              columns);
 }
 
 static sqw_grid transposed(sqw_grid grid)
@@ -82,17 +84,14 @@ static sqw_grid transposed(sqw_grid grid)
     return (sqw_grid){grid.data, grid.column_stride, grid.row_stride};
 }
 
+/* `from` has `rows` rows, without gaps. */
 static void copy_transposing(sqw_grid to, sqw_grid from, int64_t rows, int64_t columns)
 {
-    enum { SIDE = 64 }; /* both sides of such a square stay in the cache */
-    const char *sources[SIDE];
-    for (int64_t column = 0; column < columns; column += SIDE) {
-        const int64_t width = sqw_min(columns - column, SIDE);
-        for (int64_t i = 0; i < width; i++)
-            sources[i] = sqw_grid_from(from, 0, column + i).data;
-        for (int64_t row = 0; row < rows; row += SIDE)
-            transpose_rows(sqw_grid_from(to, row, column), sources, width, row,
-                           sqw_min(rows - row, SIDE));
+    enum { BAND = 64 }; /* so many rows of `to` stay in the cache while they are filled */
+    for (int64_t column = 0; column < columns; column += BAND) {
+        const row_source source = {
+            .first = from.data, .stride = from.row_stride, .first_column = column};
+        transpose(sqw_grid_from(to, column, 0), source, rows, sqw_min(columns - column, BAND));
     }
 }
 
@@ -123,7 +122,7 @@ static void copy(sqw_grid to, sqw_grid from, int64_t rows, int64_t columns)
         copy(transposed(to), transposed(from), columns, rows);
     else if (to.column_stride == REAL_BYTES && from.column_stride != REAL_BYTES &&
              from.row_stride == REAL_BYTES)
-        copy_transposing(to, from, rows, columns);
+        copy_transposing(to, transposed(from), columns, rows);
     else
         copy_by_rows(to, from, rows, columns);
 }
