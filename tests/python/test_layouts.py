@@ -121,8 +121,11 @@ def test_memory_of_other_libraries(rng):
     x = noise(rng, 50)
 
     class Foreign:
-        __dlpack__ = x.__dlpack__
-        __dlpack_device__ = x.__dlpack_device__
+        def __dlpack__(self, **options):
+            return x.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return x.__dlpack_device__()
 
     for other in (array.array("f", x), memoryview(x), Foreign()):
         assert_same_bits(sw.stft(other, 8), sw.stft(x, 8))
