@@ -24,7 +24,8 @@ static uint32_t colour_of(double fraction)
                                      0xFB8861, 0xFEA671, 0xFEC488, 0xFDE1A3, 0xFBFCBF};
     if (isnan(fraction))
         return NO_VALUE;
-    const double place = fmin(fmax(fraction, 0), 0.99999) * (COUNT_OF(stops) - 1);
+    const size_t intervals = COUNT_OF(stops) - 1;
+    const double place = fmin(fmax(fraction, 0), 0.99999) * (double)intervals;
     const size_t stop = (size_t)place;
     uint32_t colour = 0;
     for (int shift = 0; shift < 24; shift += 8) {
