@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from bench.results import Row
 
 FASTER, SLOWER, INK = "#2a78b5", "#e08a2e", "#222222"
-TICKS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16)
+TICKS = (0.0625, 0.125, 0.25, 0.5, 1, 2, 4, 8, 16)
 
 
 def draw(rows: Sequence[Row], path: Path) -> None:
@@ -25,7 +25,7 @@ def draw(rows: Sequence[Row], path: Path) -> None:
         if floor := row.best(floor=True):
             axes.plot(row.ratios[floor], place, "D", color=INK, markersize=3.5)
     axes.set_xscale("log")
-    axes.set_xticks(TICKS, [f"{tick:g}" for tick in TICKS])
+    axes.set_xticks(TICKS, [f"{tick:g}" if tick >= 1 else f"1/{1 / tick:g}" for tick in TICKS])
     axes.minorticks_off()
     axes.set_xlabel("Their time over seqwave's, on one thread")
     axes.set_yticks(range(len(rows)), [row.workload for row in rows])

@@ -3,6 +3,7 @@
 import gc
 import math
 import random
+import resource
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ import numpy as np
 from bench.results import Row
 
 MAX_ROUNDS = 101
+ATTEMPTS = 3  # at a turn without page faults
 TURN_SECONDS = 1e-3  # a shorter call is repeated within its turn
 WARM_BELOW_SECONDS = 0.02  # a shorter call would feel the caches that its predecessor left
 HOPELESS = 1.3  # a variant this much slower than its rival's best is not timed further
@@ -21,6 +23,10 @@ HOPELESS = 1.3  # a variant this much slower than its rival's best is not timed 
 
 class Unavailable(Exception):
     """A rival cannot run on this machine."""
+
+
+def _page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
 @dataclass(eq=False)
@@ -36,6 +42,16 @@ class Entry:
     before: Callable[[], object] = lambda: None  # runs untimed ahead of every call
 
     def time(self, calls: int = 1) -> float:
+        """Seconds per call. A turn in which the heap had to grow can take double, and is redone."""
+        best = math.inf
+        for _ in range(ATTEMPTS):
+            faults = _page_faults()
+            best = min(best, self._time_once(calls))
+            if _page_faults() == faults:
+                break
+        return best
+
+    def _time_once(self, calls: int) -> float:
         total = 0.0
         for _ in range(calls):
             self.before()

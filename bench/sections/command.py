@@ -10,11 +10,12 @@ from bench.contest import Contest
 from bench.results import BUILD, ROOT, Row
 
 
-def _report(part: str) -> str:
+def _report(part: str, *arguments: str) -> str:
     environment = {"SEQWAVE_CLI": str(BUILD / "cli/seqwave")} | dict(os.environ)
-    if part == "memory":  # a warm allocator would hide the command's own peak
-        environment = {k: v for k, v in environment.items() if not re.match("MALLOC_|GLIBC_", k)}
-    command = [sys.executable, str(ROOT / "bench/corpus.py"), "--only", part]
+    # Huge pages slow a fork down, and a warm allocator would hide the command's own peak.
+    unwanted = ("GLIBC_", "MALLOC_") if part == "memory" else ("GLIBC_",)
+    environment = {k: v for k, v in environment.items() if not k.startswith(unwanted)}
+    command = [sys.executable, str(ROOT / "bench/corpus.py"), "--only", part, *arguments]
     return subprocess.check_output(command, env=environment, text=True)
 
 
@@ -25,7 +26,7 @@ def _figure(report: str, pattern: str) -> float:
 
 def speed(contest: Contest) -> Iterator[Row]:
     if contest.wants(workload := "The command, 10,000 files, two threads"):
-        report = _report("speed")
+        report = _report("speed", f"--rounds={max(1, round(3 * contest.effort))}")
         seconds = _figure(report, r"^  seqwave +([\d.]+) s")
         ratio = _figure(report, r"^  ratio +([\d.]+)")
         quarter = _figure(report, r"^  on a quarter .* (\d+) us a file")
