@@ -29,7 +29,17 @@ def checked_length(length: object) -> Length:
     return samples
 
 
+def _is_int_pair(pair: object) -> bool:
+    return isinstance(pair, list | tuple) and [type(pad) for pad in pair] == [int, int]
+
+
 def _paddings(paddings: object) -> tuple[tuple[int, int], ...]:
+    # The usual form skips NumPy, which is slower and which torch.compile could not fold away.
+    if isinstance(paddings, list | tuple) and paddings and all(map(_is_int_pair, paddings)):
+        return tuple(
+            (_options.integer("paddings", before), _options.integer("paddings", after))
+            for before, after in paddings
+        )
     pairs = host_integers("paddings", paddings)
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise ValueError(f"paddings has shape {list(pairs.shape)}, but must have shape [rank, 2]")
@@ -122,7 +132,7 @@ def istft(
     """The inverse of `stft`, with the arguments and the numbers of `torch.istft`.
 
     `length` is the number of samples, which for a ragged batch may differ from clip to clip. A
-    window that is an array costs a plan on every call; name it, or keep an `Istft`.
+    window on a GPU is waited for on every call; name it, or keep an `Istft`.
 
     >>> x = np.sin(np.arange(1000.0))
     >>> np.allclose(istft(stft(x, 64, window="hann"), 64, window="hann", length=1000), x)
@@ -132,8 +142,8 @@ def istft(
         n_fft, hop_length, win_length, window, center, normalized, onesided, return_complex,
         window_align, time_major,
     )  # fmt: skip
-    operator = Operator("istft", options, window_constants(window) or None)
-    return apply(operator, spec, {}, checked_length(length))
+    arrays = {"window": adopt("window", window)[1]} if is_array_window(window) else {}
+    return apply(Operator("istft", options), spec, arrays, checked_length(length))
 
 
 def sequence_conv(

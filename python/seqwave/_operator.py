@@ -5,12 +5,15 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
+
 from seqwave import _core
 from seqwave._arrays import Constant
 from seqwave._frameworks import CPU
 from seqwave._options import Options
 
 CACHED_PLANS = 32
+CACHED_WINDOWS = 8
 
 
 class Operator:
@@ -42,6 +45,12 @@ class Operator:
             self._plans.setdefault(key, _create(self.kind, *key, self.options | tensors))
         return self._plans[key]
 
+    def with_window(self, window: Constant) -> Operator:
+        """This istft with a window, which C takes only when it makes a plan."""
+        dtype, values = window
+        key = (dtype, values.dtype, values.shape, values.tobytes())
+        return _cached_istft(tuple(self.options.items()), *key)
+
     def keep(self, plan: _core.Plan) -> None:
         """Takes a CPU plan that is already made, of an operator that needs one for all types."""
         self._plans[None, CPU] = plan
@@ -61,3 +70,11 @@ def _cached_plan(
     kind: str, dtype: str | None, device: int, options: tuple[tuple[str, Any], ...]
 ) -> _core.Plan:
     return _create(kind, dtype, device, dict(options))
+
+
+@functools.lru_cache(maxsize=CACHED_WINDOWS)
+def _cached_istft(
+    options: tuple[tuple[str, Any], ...], dtype: str, held: Any, shape: tuple[int, ...], data: bytes
+) -> Operator:
+    window = Constant(dtype, np.frombuffer(data, held).reshape(shape))
+    return Operator("istft", dict(options), {"window_values": window})

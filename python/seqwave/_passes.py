@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqwave import _core
-from seqwave._arrays import Operand, adopt, allocate
+from seqwave._arrays import Constant, Operand, adopt, allocate
 from seqwave._frameworks import CPU, Array
 from seqwave._offsets import Offsets, from_lengths
 from seqwave._operator import Operator
@@ -39,6 +39,8 @@ def _prepare(
 ) -> tuple[_core.Plan, Operand, dict[str, _core.Tensor]]:
     values, tensor = _view("x", x)
     tensors, dtype = {"input": tensor}, values.dtype
+    if operator.kind == "istft" and "window" in arrays:
+        operator, arrays = operator.with_window(Constant.of("window", arrays["window"])), {}
     for role, array in arrays.items():
         operand = Operand(role, array)
         tensors[role] = operand.tensor

@@ -74,6 +74,10 @@ class Ragged:
         >>> batch.with_values(batch.values * 10)[1].tolist()
         [30]
         """
+        old = self._values
+        alike = type(values) is type(old) and values.shape[:1] == old.shape[:1]
+        if alike and getattr(values, "device", None) == getattr(old, "device", None):
+            return Ragged._of(values, self._offsets)
         return Ragged(values, self.offsets)
 
     def __len__(self) -> int:

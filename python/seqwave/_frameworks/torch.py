@@ -34,10 +34,14 @@ def needs_gradient(x: Array) -> bool:
     return bool(x.requires_grad and torch.is_grad_enabled())
 
 
-def plain(name: str, x: Array) -> Array:
+def check_layout(name: str, x: Array) -> None:
     if x.layout is not torch.strided or x.is_nested:
         kind = "nested" if x.is_nested else x.layout
         raise TypeError(f"{name} is a {kind} tensor, but must be an ordinary strided one")
+
+
+def plain(name: str, x: Array) -> Array:
+    check_layout(name, x)
     if not (x.is_cpu or x.is_cuda):
         raise ValueError(f"{name} is on {x.device}, but must be on the CPU or a CUDA device")
     if x._is_zerotensor():  # autograd's zeros, which have no memory
