@@ -149,6 +149,7 @@ static void wrong_overrides_are_named(void **state)
         {"truncate=true", SQW_INVALID_VALUE, "truncate", "pad_to"},
         {"log_scale=-1", SQW_INVALID_VALUE, "log_scale", "-1"},
         {"clip_norm_epsilon=0", SQW_INVALID_VALUE, "clip_norm_epsilon", "0"},
+        {"center=7", SQW_INVALID_TYPE, "center", "7"},
         {"f_min=low", SQW_INVALID_TYPE, "f_min", "low"},
         {"f_min=-1", SQW_INVALID_VALUE, "f_min", "-1"},
         {"f_max=8001", SQW_INVALID_VALUE, "f_max", "8001"},

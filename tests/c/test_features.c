@@ -168,6 +168,21 @@ static void the_layout_and_the_batch_change_no_bit(void **state)
     }
 }
 
+/* The range is so narrow that nearly every value shows its clip's peak. */
+static void a_peak_counts_whichever_thread_finds_it(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_plan *plan = preset_plan("whisper", "dynamic_range=1\nhop_length=8\nn_mels=2");
+    const sqw_tensor *clips = random_tensor(SQW_INT16, SHAPE(rounds(100), 2000), CONTIGUOUS);
+    assert_ok(sqw_set_num_threads(1));
+    const sqw_tensor *expected = run_forward(plan, clips, CONTIGUOUS);
+    for (int threads = 2; threads <= 3; threads++) {
+        assert_ok(sqw_set_num_threads(threads));
+        assert_same_bits(run_forward(plan, clips, CONTIGUOUS), expected);
+    }
+}
+
 static void half_results_are_rounded_once(void **state)
 {
     (void)state;
@@ -248,6 +263,19 @@ static void a_nan_spoils_just_what_reads_it(void **state)
     }
 }
 
+/* Both bins overflow, so the first band is infinite and the second, their difference, NaN. */
+static void a_nan_in_any_band_reaches_the_peak(void **state)
+{
+    (void)state;
+    const sqw_tensor *clip = tensor_of(SQW_FLOAT32, SHAPE(8), VALUES(1, 2, 1e30, 0, 3, 4, 5, 6));
+    sqw_features_options options = features_options(
+        "librosa", "n_fft=2\nhop_length=2\ncenter=false\nwindow=rectangular\nn_mels=2\nlog=db");
+    options.filterbank = tensor_of(SQW_FLOAT32, SHAPE(2, 2), VALUES(1, 1, 1, -1));
+    for (const char *tier = next_tier(NULL); tier; tier = next_tier(tier))
+        assert_values(run_forward(features_plan(&options), clip, CONTIGUOUS), 0,
+                      VALUES(NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN));
+}
+
 static void a_power_that_overflows_has_an_infinite_log(void **state)
 {
     (void)state;
@@ -270,9 +298,11 @@ int main(int argc, char **argv)
         TEST(dense_batches_match_the_reference),
         TEST(ragged_batches_match_the_reference),
         TEST(the_layout_and_the_batch_change_no_bit),
+        TEST(a_peak_counts_whichever_thread_finds_it),
         TEST(half_results_are_rounded_once),
         TEST(appended_zeros_equal_real_ones),
         TEST(a_nan_spoils_just_what_reads_it),
+        TEST(a_nan_in_any_band_reaches_the_peak),
         TEST(a_power_that_overflows_has_an_infinite_log),
     };
     return RUN_TESTS(tests, argc, argv);

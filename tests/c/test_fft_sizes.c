@@ -30,7 +30,7 @@ static void the_reference_is_the_defining_sum(void **state)
 static void every_small_size_is_accurate(void **state)
 {
     (void)state;
-    for (int64_t n = 1; n <= 130; n++)
+    for (int64_t n = 1; n <= 130; n += n < rounds(130) ? 1 : 7)
         for (int64_t t = 0; t < COUNT(types); t++)
             check_transform_size(n, types[t], 1 + 200 / n);
 }

@@ -98,6 +98,23 @@ static void long_streams_keep_what_they_will_read(void **state)
     }
 }
 
+static void a_stream_keeps_the_sample_before_a_frame_for_pre_emphasis(void **state)
+{
+    (void)state;
+    require_cpu();
+    check_stream(preset_plan("nemo", "clip_norm=none\nwindow=hamming"),
+                 random_tensor(SQW_INT16, SHAPE(70000), CONTIGUOUS));
+}
+
+/* With a window of whole hops and one sample, the oldest frame reaches just one sample ahead. */
+static void an_istft_stream_keeps_a_frame_for_its_last_sample(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_istft_options options = istft_options(65, 32);
+    check_stream(istft_plan(&options), random_tensor(SQW_COMPLEX64, SHAPE(2100, 33), CONTIGUOUS));
+}
+
 /* Rows are final if every way of going on, up to `ahead` more, gives them too. The input goes on
  * with NaNs, which show in every row that reads one. */
 static int64_t final_rows(const sqw_plan *plan, const sqw_tensor *seen, int64_t ahead)
@@ -163,7 +180,7 @@ static void samples_come_as_soon_as_they_are_final(void **state)
         options.window = "hamming"; /* a sample under only zeros of the window is 0 regardless */
         options.window_values = NULL;
         const sqw_tensor model = spectrum_model(&options, 6);
-        check_latency(istft_plan(&options), random_like(&model, CONTIGUOUS), 2);
+        check_latency(istft_plan(&options), random_like(&model, CONTIGUOUS), options.n_fft);
         release_all();
     }
 }
@@ -191,6 +208,21 @@ static void several_passes_serve_whole_clip_options(void **state)
         }
         release_all();
     }
+}
+
+/* With pad_to, frames that lie wholly in the centre's zeros are final before any sample comes. */
+static void an_empty_chunk_returns_the_rows_it_announces(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_plan *plan = preset_plan("librosa", "n_fft=8\nwin_length=2\nwindow_align=left\n"
+                                                  "hop_length=1\nn_mels=0\npad_to=5");
+    sqw_streamer *streamer;
+    int passes;
+    assert_ok(sqw_streamer_create_multipass(plan, &streamer, &passes));
+    const sqw_tensor *nothing = new_tensor(SQW_FLOAT32, SHAPE(0), CONTIGUOUS);
+    assert_same_bits(stream_in_chunks(arena_streamer(streamer), nothing, 1, SQW_AUTO),
+                     offline(plan, nothing));
 }
 
 static void whole_clip_options_are_refused_by_name(void **state)
@@ -286,9 +318,12 @@ int main(int argc, char **argv)
         TEST(feature_streams_give_the_offline_bits),
         TEST(istft_streams_give_the_offline_bits_at_any_length),
         TEST(long_streams_keep_what_they_will_read),
+        TEST(a_stream_keeps_the_sample_before_a_frame_for_pre_emphasis),
+        TEST(an_istft_stream_keeps_a_frame_for_its_last_sample),
         TEST(frames_come_as_soon_as_they_are_final),
         TEST(samples_come_as_soon_as_they_are_final),
         TEST(several_passes_serve_whole_clip_options),
+        TEST(an_empty_chunk_returns_the_rows_it_announces),
         TEST(whole_clip_options_are_refused_by_name),
         TEST(a_refused_call_consumes_nothing),
         TEST(only_a_reset_follows_a_flush),

@@ -1,0 +1,171 @@
+/* Long work and absurd requests, under a cap on the process's memory. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "support/specimens.h"
+#include "support/spectral.h"
+#include "support/support.h"
+
+enum { MEGABYTE = 1000000 };
+
+static void lift_cap(void *object, size_t previous)
+{
+    (void)object;
+    struct rlimit limit;
+    (void)getrlimit(RLIMIT_AS, &limit);
+    limit.rlim_cur = previous;
+    (void)setrlimit(RLIMIT_AS, &limit);
+}
+
+/* Until the arena is emptied, the address space may grow by `bytes`. A thread's stack would count,
+ * so there is just one. */
+static void cap_growth(size_t bytes)
+{
+    assert_ok(sqw_set_num_threads(1));
+    FILE *file = fopen("/proc/self/statm", "r");
+    char pages[32] = "";
+    assert_true(file && fgets(pages, sizeof pages, file) && fclose(file) == 0);
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_AS, &limit), 0);
+    arena_defer(lift_cap, NULL, limit.rlim_cur);
+    limit.rlim_cur = strtoull(pages, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) + bytes;
+    assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
+}
+
+static void a_million_calls_leave_nothing_behind(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_stft_options options = stft_options(8, 4);
+    const sqw_plan *plan = stft_plan(&options);
+    const sqw_tensor *clips =
+        as_ragged(random_tensor(SQW_FLOAT32, SHAPE(12), STRIDED), OFFSETS(0, 5, 12));
+    cap_growth(MEGABYTE);
+    for (int call = 0; call < 1000000; call++) {
+        sqw_tensor result;
+        assert_ok(sqw_apply(plan, clips, &result));
+        sqw_tensor_free(&result);
+    }
+
+    for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
+        plan = specimen_plan(s);
+        const sqw_tensor *clip = specimen_clip(s, s->rows / 10, CONTIGUOUS);
+        const sqw_args forward = forward_args(plan, clip), backward = backward_args(plan, clip);
+        cap_growth((size_t)2 * MEGABYTE);
+        for (int call = 0; call < 5000; call++) {
+            assert_ok(sqw_run(plan, &forward));
+            assert_ok(sqw_backward(plan, &backward));
+        }
+    }
+}
+
+static void a_stream_may_run_past_2_to_the_32_samples(void **state)
+{
+    (void)state;
+    require_cpu();
+    enum { CHUNK = 160000, FRAMES = 10, PUSHES = 27000 }; /* three days at 16 kHz */
+    const sqw_plan *plan = preset_plan("kaldi", "hop_length=16000");
+    sqw_streamer *streamer = new_streamer(plan);
+    const sqw_tensor *chunk = random_tensor(SQW_FLOAT32, SHAPE(CHUNK), CONTIGUOUS);
+    const sqw_tensor *expected = run_forward(plan, chunk, CONTIGUOUS);
+    const sqw_tensor *room = new_like(expected, CONTIGUOUS);
+    cap_growth(MEGABYTE);
+    for (int push = 0; push < PUSHES; push++) {
+        int64_t rows;
+        assert_ok(sqw_streamer_push(streamer, chunk, room, &rows));
+        assert_int_equal(rows, FRAMES);
+        assert_same_bits(room, expected);
+    }
+}
+
+static void three_hours_need_the_output_and_ten_megabytes(void **state)
+{
+    (void)state;
+    require_cpu();
+    static const char *const presets[] = {"whisper", "kaldi", "nemo", "librosa", "torchaudio"};
+    for (int64_t p = 0; p < 2 * COUNT(presets); p++) {
+        describe_case("%s", presets[p / 2]);
+        const sqw_plan *plan = preset_plan(presets[p / 2], p % 2 ? "dtype=float16" : NULL);
+        sqw_features_info info = {.size = sizeof info};
+        assert_ok(sqw_features_describe(plan, &info));
+        sqw_tensor *clip = tensor_of(SQW_INT16, SHAPE(1), VALUES(1000)), result;
+        clip->shape[0] = 3 * 3600 * info.sample_rate;
+        clip->strides[0] = 0;
+        assert_ok(sqw_output_shape(plan, clip, &result));
+
+        cap_growth(sqw_tensor_bytes(&result) + (size_t)10 * MEGABYTE);
+        assert_ok(sqw_apply(plan, clip, &result));
+        assert_true(isfinite(get_scalar(&result, scalar_count(&result) - 1)));
+        sqw_tensor_free(&result);
+        release_all();
+    }
+}
+
+static void requests_past_a_limit_are_refused_before_they_take_memory(void **state)
+{
+    (void)state;
+    require_cpu();
+    static const char *const overrides[][2] = {
+        {"n_fft=2000000000", "n_fft"},
+        {"n_mels=2000000000", "n_mels"},
+        {"win_length=2000000000", "win_length"},
+        {"pad_to=9000000000000000000", "pad_to"},
+        {"frame_length_ms=1e300", "frame_length_ms"},
+    };
+    cap_growth((size_t)10 * MEGABYTE);
+    sqw_plan *plan;
+    for (int64_t i = 0; i < COUNT(overrides); i++) {
+        const sqw_features_options options = features_options("kaldi", overrides[i][0]);
+        assert_refused(sqw_features_create(&options, &plan), SQW_INVALID_VALUE, overrides[i][1]);
+    }
+    const sqw_istft_options gaps = istft_options(8, INT64_C(1) << 40);
+    assert_refused(sqw_istft_create(&gaps, &plan), SQW_INVALID_VALUE, "hop");
+
+    const sqw_tensor weight = sqw_dense(NULL, SQW_FLOAT32, SHAPE(INT64_C(1) << 40, 1, 1));
+    sqw_sequence_conv_options options = sqw_sequence_conv_defaults();
+    options.weight = &weight;
+    options.dilation = INT64_C(1) << 40;
+    assert_refused(sqw_sequence_conv_create(&options, &plan), SQW_INVALID_VALUE, "dilation");
+}
+
+static void legal_requests_that_do_not_fit_are_refused(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(100), CONTIGUOUS);
+    cap_growth((size_t)2 * MEGABYTE);
+    sqw_plan *plan;
+    sqw_tensor result;
+    const sqw_stft_options largest = stft_options(SQW_MAX_N_FFT - 3, 1);
+    assert_refused(sqw_stft_create(&largest, &plan), SQW_OUT_OF_MEMORY, "cannot allocate");
+    assert_refused(sqw_apply(preset_plan("whisper", "pad_to=1000000000000"), clip, &result),
+                   SQW_OUT_OF_MEMORY, "cannot allocate");
+
+    sqw_tensor weight = sqw_dense(clip->data, SQW_FLOAT32, SHAPE(INT64_C(1) << 40, 1, 1));
+    weight.strides[0] = 0;
+    sqw_sequence_conv_options endless = sqw_sequence_conv_defaults();
+    endless.weight = &weight;
+    assert_refused(sqw_sequence_conv_create(&endless, &plan), SQW_OUT_OF_MEMORY, "cannot allocate");
+
+    sqw_mirror_pad_options padding = sqw_mirror_pad_defaults();
+    padding.repeat = true;
+    padding.paddings[0][1] = INT64_C(1) << 40;
+    assert_ok(sqw_mirror_pad_create(&padding, &plan));
+    assert_refused(sqw_apply(arena_plan(plan), clip, &result), SQW_OUT_OF_MEMORY,
+                   "cannot allocate");
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(legal_requests_that_do_not_fit_are_refused),
+        TEST(requests_past_a_limit_are_refused_before_they_take_memory),
+        TEST(a_million_calls_leave_nothing_behind),
+        TEST(a_stream_may_run_past_2_to_the_32_samples),
+        TEST(three_hours_need_the_output_and_ten_megabytes),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
