@@ -21,6 +21,13 @@
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
 
+/* On a struct that a GPU should move in one instruction. */
+#ifdef __CUDACC__
+#define SQW_GPU_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#else
+#define SQW_GPU_ALIGNED(bytes)
+#endif
+
 #define SQW_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 #endif

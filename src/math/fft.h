@@ -14,7 +14,8 @@
 #include "math/real.h"
 
 typedef struct cvec {
-    vec re, im;
+    SQW_GPU_ALIGNED(2 * sizeof(vec)) vec re;
+    vec im;
 } cvec;
 
 SQW_INLINE cvec cmake(vec re, vec im)

@@ -16,11 +16,13 @@ typedef struct clip {
     real preemphasis;
 } clip;
 
-SQW_INLINE clip clip_of(const sqw_batch *batch, const sqw_framing *framing, int64_t sequence)
+/* The sequence of `given` samples that lies at `data`. */
+SQW_INLINE clip clip_at(const sqw_batch *batch, const sqw_framing *framing, const char *data,
+                        int64_t given)
 {
-    const int64_t given = sqw_length(batch, sequence), length = sqw_padded_length(framing, given);
+    const int64_t length = sqw_padded_length(framing, given);
     const clip c = {
-        given ? sqw_row(batch, sequence, batch->origin) : batch->data,
+        data,
         batch->origin,
         batch->row_stride,
         batch->part_stride,
@@ -31,6 +33,13 @@ SQW_INLINE clip clip_of(const sqw_batch *batch, const sqw_framing *framing, int6
         (real)framing->preemphasis,
     };
     return c;
+}
+
+SQW_INLINE clip clip_of(const sqw_batch *batch, const sqw_framing *framing, int64_t sequence)
+{
+    const int64_t given = sqw_length(batch, sequence);
+    return clip_at(batch, framing, given ? sqw_row(batch, sequence, batch->origin) : batch->data,
+                   given);
 }
 
 SQW_INLINE const char *sample_address(const clip *c, int64_t index)

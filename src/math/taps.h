@@ -27,7 +27,7 @@ SQW_INLINE int64_t sqw_tap_position(const sqw_taps *taps, int64_t row, int64_t t
 SQW_INLINE int64_t sqw_tap_reader(const sqw_taps *taps, int64_t position, int64_t tap, int64_t rows)
 {
     const int64_t distance = position - sqw_tap_position(taps, 0, tap);
-    const int64_t row = distance / taps->stride;
+    const int64_t row = taps->stride > 1 ? distance / taps->stride : distance;
     return distance >= 0 && row * taps->stride == distance && row < rows ? row : -1;
 }
 
