@@ -24,7 +24,6 @@ add_library(seqwave::acl_static ALIAS seqwave_acl_static)
 
 # The static library gets CUDA's runtime from seqwave::static.
 if(SEQWAVE_HAS_CUDA)
-  find_package(CUDAToolkit REQUIRED)
   target_compile_definitions(seqwave_acl_objects PRIVATE SQW_ACL_WITH_CUDA)
   target_link_libraries(seqwave_acl_objects PRIVATE CUDA::cudart_static)
   target_link_libraries(seqwave_acl PRIVATE CUDA::cudart_static)
