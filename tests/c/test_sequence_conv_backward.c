@@ -234,6 +234,7 @@ static void a_broadcast_grad_output_is_read_like_any_other(void **state)
 static void threads_change_no_bit(void **state)
 {
     (void)state;
+    require_cpu();
     const struct {
         reference_conv sizes;
         int64_t rows;

@@ -4,6 +4,7 @@
 #define SUPPORT_DEVICE_H
 
 #include <stdbool.h>
+#include <stdlib.h>
 
 #include "seqwave/tensor.h"
 
@@ -14,6 +15,14 @@ bool on_cpu(void);
 /* Skips the current test on another device: for streamers, sqw_apply and direct calls of sqw_run.
  */
 void require_cpu(void);
+
+/* For tests/cuda, whose programs test the GPU whatever the environment says, and change devices to
+ * run a case on both. */
+#define RUN_GPU_TESTS(...) (setenv("SEQWAVE_TEST_DEVICE", "cuda", 1), RUN_TESTS(__VA_ARGS__))
+void choose_device(sqw_device_kind kind);
+
+#define assert_cuda_ok(call) check_cuda(__FILE__, __LINE__, call)
+void check_cuda(const char *file, int line, int error);
 
 /* The rest serves harness.c and run.c. */
 

@@ -28,7 +28,7 @@ sqw_tensor *new_output(const sqw_plan *plan, const sqw_tensor *input, layout ord
     return output;
 }
 
-static sqw_args args_on_device(const sqw_args *host)
+sqw_args args_on_device(const sqw_args *host)
 {
     sqw_args args = *host;
     const sqw_tensor **roles[] = {&args.input,       &args.output,
@@ -43,7 +43,7 @@ static sqw_args args_on_device(const sqw_args *host)
     return args;
 }
 
-static void add_workspace(sqw_args *args, size_t bytes)
+void add_workspace(sqw_args *args, size_t bytes)
 {
     args->workspace = to_device(new_tensor(SQW_UINT8, SHAPE((int64_t)bytes), CONTIGUOUS))->data;
     args->workspace_size = bytes;

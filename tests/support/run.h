@@ -15,6 +15,10 @@ sqw_status try_output_shape(const sqw_plan *plan, const sqw_tensor *input, sqw_t
 sqw_status try_run(const sqw_plan *plan, const sqw_args *args);
 sqw_status try_backward(const sqw_plan *plan, const sqw_args *args);
 
+/* Their first steps, for a test that keeps its arguments on the device. */
+sqw_args args_on_device(const sqw_args *host);
+void add_workspace(sqw_args *args, size_t bytes);
+
 /* The result, and the gradient of the input. Both fail the test if the call is refused or writes
  * between the elements. */
 sqw_tensor *run_forward(const sqw_plan *plan, const sqw_tensor *input, layout order);
