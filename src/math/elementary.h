@@ -8,11 +8,13 @@
 
 #include "math/real.h"
 
-/* A NaN in `x` survives; `bound` is taken to be a number. */
+/* A NaN in `x` survives; `bound` is taken to be a number. x86 has an instruction for just this. */
+#ifndef HAS_VAT_LEAST
 SQW_INLINE vec vat_least(vec x, vec bound)
 {
     return vselect(vless(x, bound), bound, x);
 }
+#endif
 
 SQW_INLINE vec vat_most(vec x, vec bound)
 {

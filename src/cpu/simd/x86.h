@@ -31,6 +31,12 @@ SQW_INLINE vec vsqrt(vec a)
     return INTRINSIC(sqrt)(a);
 }
 
+#define HAS_VAT_LEAST
+SQW_INLINE vec vat_least(vec x, vec bound)
+{
+    return INTRINSIC(max)(bound, x);
+}
+
 SQW_INLINE void vstream(real *to, vec a)
 {
     INTRINSIC(stream)(to, a);

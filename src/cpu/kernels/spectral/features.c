@@ -83,14 +83,13 @@ static void take_values(const sqw_recipe *recipe, const vec *power, vec *restric
 
 static void raise_peaks(const vec *values, int32_t columns, const lane_map *map, double *peaks)
 {
-    /* The NaNs are gathered apart, which keeps the chain from one column to the next short. */
-    vec highest = values[0], not_a_number = vset(0);
+    /* A NaN is lost as a bound, so a sum carries it; infinities of both signs are kept out. */
+    vec highest = values[0], carrier = vset(0);
     for (int32_t column = 0; column < columns; column++) {
         highest = vat_least(highest, values[column]);
-        not_a_number =
-            vselect(vequal(values[column], values[column]), not_a_number, values[column]);
+        carrier = carrier + vat_least(values[column], vset(0));
     }
-    highest = vselect(vequal(not_a_number, not_a_number), highest, not_a_number);
+    highest = vselect(vequal(carrier, carrier), highest, carrier);
     int lane = 0;
     for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++)
         for (int i = 0; i < span->count; i++)

@@ -3,46 +3,72 @@
 #include "cpu/kernels/spectral/block.h"
 #include "math/samples.h"
 
-/* Samples [first, end), all stored and none the clip's first. `dtype` is a constant. */
-SQW_INLINE void convert_samples(const clip *c, sqw_dtype dtype, int64_t first, int64_t end,
-                                real *restrict to)
+/* `count` stored samples that each have a predecessor, from `from` on in steps of `step` bytes. */
+SQW_INLINE void convert_samples(const clip *c, sqw_dtype dtype, const char *from, int64_t step,
+                                int64_t count, real *restrict to)
 {
-    const int64_t size = dtype == SQW_INT16 ? 2 : dtype == SQW_FLOAT32 ? 4 : 8;
-    const char *from = sample_address(c, first);
     const real preemphasis = c->preemphasis;
     if (preemphasis == 0) {
-        for (int64_t i = 0; i < end - first; i++)
-            to[i] = read_real(from + i * size, dtype);
+        for (int64_t i = 0; i < count; i++)
+            to[i] = read_real(from + i * step, dtype);
     } else {
-        for (int64_t i = 0; i < end - first; i++)
-            to[i] = emphasised(read_real(from + i * size, dtype),
-                               read_real(from + (i - 1) * size, dtype), preemphasis);
+        const char *previous = from - c->stride;
+        for (int64_t i = 0; i < count; i++)
+            to[i] = emphasised(read_real(from + i * step, dtype),
+                               read_real(previous + i * step, dtype), preemphasis);
     }
 }
 
-static void stage_one_by_one(const clip *c, int parts, int64_t first, int64_t end, real *to)
+/* Consecutive samples get a loop of their own, which vectorises. */
+SQW_INLINE void convert_run(const clip *c, sqw_dtype dtype, int64_t size, const char *from,
+                            int64_t step, int64_t count, real *to)
 {
-    for (int64_t i = first; i < end; i++)
-        for (int part = 0; part < parts; part++)
-            *to++ = padded_sample(c, i, part);
+    if (step == size)
+        convert_samples(c, dtype, from, size, count, to);
+    else
+        convert_samples(c, dtype, from, step, count, to);
+}
+
+/* Writes as many samples from `first` on as walk through the clip in one direction, or repeat one
+ * value, and returns their number. */
+static int64_t stage_run(const clip *c, int64_t first, int64_t end, real *to)
+{
+    const bool outside = first < 0 || first >= c->length;
+    if (!c->length || (outside && c->pad_mode >= SQW_PAD_CONSTANT)) {
+        const int64_t count = (first < 0 ? sqw_min(end, 0) : end) - first;
+        const real value = padded_sample(c, first, 0);
+        for (int64_t i = 0; i < count; i++)
+            to[i] = value;
+        return count;
+    }
+    const int64_t index = sqw_fold(first, c->length, c->pad_mode);
+    const int64_t direction = outside ? sqw_fold(first + 1, c->length, c->pad_mode) - index : 1;
+    if (index == 0 || index >= c->stored || direction == 0) {
+        *to = padded_sample(c, first, 0);
+        return 1;
+    }
+    const int64_t count = sqw_min(end - first, direction > 0 ? c->stored - index : index);
+    const char *from = sample_address(c, index);
+    if (c->dtype == SQW_INT16)
+        convert_run(c, SQW_INT16, sizeof(int16_t), from, direction * c->stride, count, to);
+    else if (c->dtype == SQW_FLOAT32)
+        convert_run(c, SQW_FLOAT32, sizeof(float), from, direction * c->stride, count, to);
+    else
+        convert_run(c, SQW_FLOAT64, sizeof(double), from, direction * c->stride, count, to);
+    return count;
 }
 
 /* Writes samples [first, end) as the frames see them. */
 static void stage(const clip *c, int parts, int64_t first, int64_t end, real *to)
 {
-    const bool consecutive = parts == 1 && c->stride == (int64_t)sqw_dtype_size(c->dtype);
-    const int64_t inner = consecutive ? sqw_clamp(1, first, end) : end;
-    const int64_t inner_end = sqw_clamp(c->stored, inner, end);
-    stage_one_by_one(c, parts, first, inner, to);
-    if (inner < inner_end) {
-        if (c->dtype == SQW_INT16)
-            convert_samples(c, SQW_INT16, inner, inner_end, to + (inner - first));
-        else if (c->dtype == SQW_FLOAT32)
-            convert_samples(c, SQW_FLOAT32, inner, inner_end, to + (inner - first));
-        else
-            convert_samples(c, SQW_FLOAT64, inner, inner_end, to + (inner - first));
+    if (parts == 1) {
+        for (int64_t i = first; i < end;)
+            i += stage_run(c, i, end, to + (i - first));
+        return;
     }
-    stage_one_by_one(c, parts, inner_end, end, to + (inner_end - first) * parts);
+    for (int64_t i = first; i < end; i++)
+        for (int part = 0; part < parts; part++)
+            *to++ = padded_sample(c, i, part);
 }
 
 /* Points each lane at its frame: in the clip itself if it can be read as it is, else in staging. */

@@ -4,23 +4,52 @@
 #include "base/scalar.h"
 #include "cpu/kernels/spectral/block.h"
 
+enum { COLUMNS_AT_ONCE = 4, FRAMES_AT_ONCE = 256 };
+
 SQW_INLINE real at_least(real value, real least)
 {
     return value < least || least != least ? least : value;
 }
 
+/* A few columns at a time: their sums stay in registers, and do not wait for each other. */
+SQW_INLINE void add_columns(const sqw_batch *from, int64_t first, int64_t end, int64_t column,
+                            int count, real least, sqw_moments *moments)
+{
+    sqw_moments sums[COLUMNS_AT_ONCE];
+    UNROLL
+    for (int i = 0; i < count; i++)
+        sums[i] = moments[column + i];
+    const int64_t row_stride = from->row_stride, column_stride = from->column_stride;
+    const char *values = from->data + column * column_stride;
+    for (int64_t frame = first; frame < end; frame++) {
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            const real value = *(const real *)(values + frame * row_stride + i * column_stride);
+            sqw_add_moment(&sums[i], value < least ? least : value);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < count; i++)
+        moments[column + i] = sums[i];
+}
+
 void add_clip_moments(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_summary *summary)
 {
     const real least = (real)sqw_range_floor(recipe, summary->peak);
-    const int64_t columns = from->columns, step = from->column_stride / REAL_BYTES;
-    sqw_moments *restrict moments = sqw_moments_of(summary);
-    for (int64_t frame = 0; frame < from->length; frame++, summary->frames++) {
-        const real *values = (const real *)(from->data + frame * from->row_stride);
-        for (int64_t column = 0; !summary->frames && column < columns; column++)
-            moments[column] = (sqw_moments){.first = at_least(values[column * step], least)};
-        for (int64_t column = 0; column < columns; column++)
-            sqw_add_moment(&moments[column], at_least(values[column * step], least));
+    sqw_moments *moments = sqw_moments_of(summary);
+    for (int64_t column = 0; !summary->frames && column < from->columns; column++) {
+        const real value = *(const real *)(from->data + column * from->column_stride);
+        moments[column] = (sqw_moments){.first = at_least(value, least)}; /* a NaN floor too */
     }
+    for (int64_t first = 0; first < from->length; first += FRAMES_AT_ONCE) {
+        const int64_t end = sqw_min(first + FRAMES_AT_ONCE, from->length);
+        int64_t column = 0;
+        for (; column + COLUMNS_AT_ONCE <= from->columns; column += COLUMNS_AT_ONCE)
+            add_columns(from, first, end, column, COLUMNS_AT_ONCE, least, moments);
+        for (; column < from->columns; column++)
+            add_columns(from, first, end, column, 1, least, moments);
+    }
+    summary->frames += from->length;
 }
 
 /* A row or a column of a clip. */
