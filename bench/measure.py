@@ -44,10 +44,12 @@ def main() -> None:
     for name in options.sections:
         torch.set_num_threads(1)
         sw.set_num_threads(1)
-        module, function = (SECTIONS | SWEEPS)[name.removeprefix(AVX2_PREFIX)].split(":")
+        module, function, *arguments = (SECTIONS | SWEEPS)[name.removeprefix(AVX2_PREFIX)].split(
+            ":"
+        )
         run = getattr(importlib.import_module(f"bench.sections.{module}"), function)
         contest, rows, start = Contest(options.effort, options.only), [], time.perf_counter()
-        for row in run(contest):
+        for row in run(contest, *arguments):
             rows.append(row)
             if name not in SWEEPS or options.only or min(row.ratios.values()) < 1:
                 print(row, flush=True)

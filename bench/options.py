@@ -2,11 +2,11 @@
 
 import argparse
 
-from bench.sections import AVX2_PREFIX, KERNELS, SECTIONS, SWEEPS
+from bench.sections import AVX2_PREFIX, KERNELS, SECTIONS, SWEEPS, TRAINING
 
 AVX2_SECTIONS = [AVX2_PREFIX + name for name in KERNELS]
 EVERYTHING = [*SECTIONS, *SWEEPS, *AVX2_SECTIONS, "page"]
-GROUPS = {"sweeps": list(SWEEPS), "avx2": AVX2_SECTIONS}
+GROUPS = {"training": list(TRAINING), "sweeps": list(SWEEPS), "avx2": AVX2_SECTIONS}
 
 
 def parse_options() -> argparse.Namespace:

@@ -9,7 +9,7 @@ from string import Template
 
 from bench.chart import write_chart
 from bench.results import ROOT, Row, Section
-from bench.sections import AVX2_PREFIX, KERNELS, SECTIONS, SWEEPS
+from bench.sections import AVX2_PREFIX, KERNELS, SECTIONS, SWEEPS, TRAINING
 
 PAGE = ROOT / "docs/performance.md"
 
@@ -97,7 +97,7 @@ def _setup(sections: Sequence[Section], held: Sequence[Section]) -> str:
 def write_page() -> None:
     sections, sweeps = _load(SECTIONS), _load(SWEEPS)
     held = _load(AVX2_PREFIX + name for name in KERNELS)
-    charted = [row for row in _rows(_load([*KERNELS, "training"])) if row.seconds is not None]
+    charted = [row for row in _rows(_load(KERNELS | TRAINING)) if row.seconds is not None]
     if not charted:
         sys.exit("There are no saved figures yet: run `python -m bench` first")
     rows = _rows(sections) + [replace(r, workload=f"AVX2: {r.workload}") for r in _rows(held)]

@@ -1,4 +1,4 @@
-"""Every section, in the order of the page, as the module and the function that yields its rows."""
+"""Every section, in the order of the page, as "module:function[:argument]" that yields its rows."""
 
 # These are repeated with everything held to AVX2, as "avx2-NAME", where the best tier is AVX-512.
 KERNELS = {
@@ -9,8 +9,15 @@ KERNELS = {
     "conv": "convolution:run",
 }
 AVX2_PREFIX = "avx2-"
-SECTIONS = KERNELS | {
-    "training": "training:run",
+TRAINING = {
+    "training-mel": "training:mel_spectrogram",
+    "training-text": "training:convolution:text",
+    "training-speech": "training:convolution:speech",
+    "training-wide": "training:convolution:wide",
+}
+SECTIONS = {
+    **KERNELS,
+    **TRAINING,
     "threads": "threads:run",
     "scaling": "scaling:run",
     "corpus": "command:speed",
@@ -18,9 +25,9 @@ SECTIONS = KERNELS | {
 }
 SWEEPS = {
     "sweep-n-fft": "sweeps:transform_sizes",
-    "sweep-n-fft-64": "sweeps:transform_sizes_float64",
+    "sweep-n-fft-64": "sweeps:transform_sizes:float64",
     "sweep-frames": "sweeps:frame_counts",
     "sweep-conv": "sweeps:convolution_shapes",
-    "sweep-conv-64": "sweeps:convolution_shapes_float64",
+    "sweep-conv-64": "sweeps:convolution_shapes:float64",
     "sweep-strides": "sweeps:row_strides",
 }

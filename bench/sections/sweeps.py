@@ -94,14 +94,6 @@ def convolution_shapes(contest: Contest, dtype: str = "float32") -> Iterator[Row
         yield from _convolution(contest, f"Convolution {dtype} 256→256, rows: {rows}", job)
 
 
-def transform_sizes_float64(contest: Contest) -> Iterator[Row]:
-    return transform_sizes(contest, "float64")
-
-
-def convolution_shapes_float64(contest: Contest) -> Iterator[Row]:
-    return convolution_shapes(contest, "float64")
-
-
 def _with_row_stride(rows: Array, stride: int) -> Any:
     view = aligned((len(rows), stride), rows.dtype)[:, : rows.shape[1]]
     view[...] = rows

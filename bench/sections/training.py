@@ -1,6 +1,6 @@
 """Forward plus backward, through torch's autograd on both sides."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -42,7 +42,7 @@ def _torchaudio_mel(x: Array, upstream: Any) -> list[Entry]:
     return _mel_entries("torchaudio", MelSpectrogram(hop_length=160, n_mels=80), x, upstream)
 
 
-def _mel_spectrogram(contest: Contest) -> list[Row]:
+def mel_spectrogram(contest: Contest) -> list[Row]:
     if not contest.wants(workload := "Forward and backward, mel spectrogram"):
         return []
     x = noise(CLIPS, CLIP_SAMPLES)
@@ -81,18 +81,16 @@ def _our_convolution(workload: str, job: Convolution, upstream: Array) -> Entry:
     return Entry(workload, step, tuple)
 
 
-def run(contest: Contest) -> Iterator[Row]:
-    yield from _mel_spectrogram(contest)
-    for name, shape in DENSE.items():
-        if not contest.wants(workload := f"Forward and backward, convolution, {name}"):
-            continue
-        job = Convolution.random(*shape)
-        upstream = noise(len(job.x.values), len(job.bias))
-        rivals = [
-            _torch_convolution("padded torch", job.padded(), upstream),
-            _torch_convolution("packed torch", job.packed(channels_last=False), upstream),
-            _torch_convolution("packed torch", job.packed(channels_last=True), upstream),
-        ]
-        goals = {"padded torch": 3.0, "packed torch": 1}
-        ours = _our_convolution(workload, job, upstream)
-        yield from contest.compare([ours], rivals, goals, tolerance=RELU_TOLERANCE)
+def convolution(contest: Contest, shape: str) -> list[Row]:
+    if not contest.wants(workload := f"Forward and backward, convolution, {shape}"):
+        return []
+    job = Convolution.random(*DENSE[shape])
+    upstream = noise(len(job.x.values), len(job.bias))
+    rivals = [
+        _torch_convolution("padded torch", job.padded(), upstream),
+        _torch_convolution("packed torch", job.packed(channels_last=False), upstream),
+        _torch_convolution("packed torch", job.packed(channels_last=True), upstream),
+    ]
+    goals = {"padded torch": 3.0, "packed torch": 1}
+    ours = _our_convolution(workload, job, upstream)
+    return contest.compare([ours], rivals, goals, min_rounds=3, tolerance=RELU_TOLERANCE)
