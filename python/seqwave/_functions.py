@@ -46,6 +46,15 @@ def _paddings(paddings: object) -> tuple[tuple[int, int], ...]:
     return tuple((before, after) for before, after in pairs.tolist())
 
 
+def padding_operator(paddings: object, mode: object, repeat: object) -> Operator:
+    options = {
+        "paddings": _paddings(paddings),
+        "mode": _options.text("mode", mode),
+        "repeat": _options.flag("repeat", repeat),
+    }
+    return Operator("mirror_pad", options)
+
+
 def mirror_pad(
     x: Batch,
     paddings: Sequence[Sequence[int]] | Array,
@@ -65,12 +74,7 @@ def mirror_pad(
     >>> mirror_pad(Ragged(np.array([1, 2, 3]), [0, 2, 3]), [[1, 0]], "symmetric").values.tolist()
     [1, 1, 2, 3, 3]
     """
-    options = {
-        "paddings": _paddings(paddings),
-        "mode": _options.text("mode", mode),
-        "repeat": _options.flag("repeat", repeat),
-    }
-    return apply(Operator("mirror_pad", options), x, {}, out=out)
+    return apply(padding_operator(paddings, mode, repeat), x, {}, out=out)
 
 
 def stft(

@@ -80,6 +80,15 @@ class Ragged:
             return Ragged._of(values, self._offsets)
         return Ragged(values, self.offsets)
 
+    def to(self, *arguments: Any, **options: Any) -> Ragged:
+        """`Tensor.to` on the values, which must be a torch tensor."""
+        return self.with_values(self._values.to(*arguments, **options))
+
+    def pin_memory(self) -> Ragged:
+        """`Tensor.pin_memory` on the values. A `DataLoader` with `pin_memory=True` calls it."""
+        pin = getattr(self._values, "pin_memory", None)
+        return self.with_values(pin()) if pin else self
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

@@ -21,6 +21,11 @@ def _ask(plan: _core.Plan, x: Array, shape: Sequence[int]) -> tuple[str, tuple[i
     return _core.output_shape(plan, _core.tensor(tuple(shape), framework.dtype(x)))
 
 
+def _example(size: Any) -> Any:
+    """The value that a size has in the call being traced, or None if it depends on data."""
+    return size.node.hint if isinstance(size, torch.SymInt) else size
+
+
 def ragged_result(plan: _core.Plan, x: Array, rows: Any) -> Array:
     """A result of `rows` rows, which are as wide as those for an empty batch."""
     values = _core.tensor((0, *map(int, x.shape[1:])), framework.dtype(x))
@@ -31,7 +36,7 @@ def ragged_result(plan: _core.Plan, x: Array, rows: Any) -> Array:
 
 def dense_result(plan: _core.Plan, x: Array, length: Any) -> Array:
     """The result for `x`, whose symbolic sizes stay symbolic. `length` is istft's."""
-    example = [size.node.hint if isinstance(size, torch.SymInt) else size for size in x.shape]
+    example = [_example(size) for size in x.shape]
     if None in example:
         raise ValueError(f"x has shape {list(x.shape)}, but a dense size must not depend on data")
     dtype, known = _ask(plan, x, example)
@@ -59,23 +64,26 @@ def _generalise(
 
     def next_step(n: int) -> int:
         here, reach = answer(n), 1
-        while reach < _FAR and answer(n + reach) == here:
-            reach *= 2
-        return n + bisect.bisect(range(reach), False, key=lambda more: answer(n + more) != here)
 
-    try:
-        if (first := next_step(example)) == example + _FAR:
-            return
-        second = next_step(first)
-        steps = zip(answer(example), answer(first), answer(second), strict=True)
+        def differs(more: int) -> bool:
+            try:
+                return answer(n + more) != here
+            except (ValueError, MemoryError):  # the real call refuses that size too
+                return False
+
+        while reach < _FAR and not differs(reach):
+            reach *= 2
+        return n + bisect.bisect(range(reach), False, key=differs)
+
+    if (first := next_step(example)) == example + _FAR:
+        return
+    if (run := next_step(first) - first) < _FAR:
+        steps = zip(answer(example), answer(first), answer(first + run), strict=True)
         for axis, (now, low, high) in enumerate(steps):
-            rise, run = high - low, second - first
-            if rise and now == low + (example - first) // run * rise:
-                formula = (size + (low * run // rise - first)) // run if run > 1 else None
-                shape[axis] = low + (size - first) * rise if formula is None else formula
-                if shape[axis] > 0:  # the comparison becomes a guard of the graph
+            if (rise := high - low) and now > 0:
+                # Counted from the foot of the stairs, so that nothing negative is divided.
+                formula = low % rise + (size - first + low // rise * run) // run * rise
+                if formula > 0 and _example(formula) == now:  # the first test becomes a guard
+                    shape[axis] = formula
                     return
-                shape[axis] = now
-    except (ValueError, MemoryError):  # the operator takes no other size, as with channels
-        pass
     symbolic_shapes.guard_int(size)

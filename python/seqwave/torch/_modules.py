@@ -1,0 +1,103 @@
+"""The modules that have nothing to train. Each takes a tensor or a `Ragged`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+import seqwave as sw
+from seqwave import _functions
+from seqwave._frameworks import CPU, Array
+from seqwave._passes import values_of
+from seqwave._ragged import Batch, Ragged
+
+
+def describe(options: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in options.items() if value is not None)
+
+
+class MirrorPad(torch.nn.Module):
+    """`seqwave.mirror_pad`."""
+
+    def __init__(
+        self,
+        paddings: Sequence[Sequence[int]] | Array,
+        mode: str = "reflect",
+        *,
+        repeat: bool = False,
+    ) -> None:
+        super().__init__()
+        operator = _functions.padding_operator(paddings, mode, repeat)
+        operator.plan("float32", CPU)  # to fail early
+        self.options = operator.options
+
+    def forward(self, x: Batch) -> Batch:
+        return sw.mirror_pad(x, **self.options)
+
+    def extra_repr(self) -> str:
+        return describe(self.options)
+
+
+class Stft(torch.nn.Module):
+    """`seqwave.stft`, with the arguments of `seqwave.Stft`. An array window becomes a buffer."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__()
+        operator = sw.Stft(*arguments, **options)._operator
+        self.options = dict(operator.options)
+        window = (operator.constants or {}).get("window_values")
+        self.register_buffer("window", window and torch.tensor(window.values))
+
+    def forward(self, x: Batch) -> Batch:
+        options = self.options
+        if self.window is not None:
+            double = values_of(x).dtype in (torch.float64, torch.complex128)
+            options = {**options, "window": self.window.double() if double else self.window.float()}
+        return sw.stft(x, **options)
+
+    def extra_repr(self) -> str:
+        return describe(self.options)
+
+
+class Features(torch.nn.Module):
+    """`seqwave.Features`, from a preset's name or from such a plan, which `.plan` gives back.
+
+    `.double()`, `.half()` and `.to(dtype)` change the setting `dtype`.
+    """
+
+    def __init__(self, preset: str | sw.Features, **overrides: Any) -> None:
+        super().__init__()
+        if isinstance(preset, sw.Features):
+            self.plan = sw.Features.from_settings(preset.settings, **overrides)
+        else:
+            self.plan = sw.Features(preset, **overrides)
+
+    def forward(self, x: Batch) -> Batch:
+        return self.plan(x)
+
+    def _apply(self, convert: Any, recurse: bool = True) -> Any:
+        before = getattr(torch, self.plan.dtype)
+        if (after := convert(torch.empty(0, dtype=before, device="cpu")).dtype) != before:
+            self.plan = sw.Features.from_settings(self.plan.settings, dtype=after)
+        return super()._apply(convert, recurse)
+
+    def extra_repr(self) -> str:
+        return describe(dict(self.plan._info()))
+
+
+class SequencePool(torch.nn.Module):
+    """`seqwave.sequence_pool`."""
+
+    def __init__(self, pool_type: str, pad_value: float = 0) -> None:
+        super().__init__()
+        sw.sequence_pool(Ragged(np.empty((0, 1)), [0]), pool_type, pad_value)  # to fail early
+        self.pool_type, self.pad_value = pool_type, pad_value
+
+    def forward(self, x: Array | Ragged) -> Array:
+        return sw.sequence_pool(x, self.pool_type, self.pad_value)
+
+    def extra_repr(self) -> str:
+        return describe({"pool_type": self.pool_type, "pad_value": self.pad_value})
