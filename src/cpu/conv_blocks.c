@@ -11,7 +11,7 @@ enum {
     SLACK = 8 /* entries past the end of a table */
 };
 
-_Static_assert((int)SLACK >= SQW_TILE_ROWS, "sqw_finish_block writes into the slack");
+_Static_assert((int)SLACK >= SQW_REPEATED_ROWS, "sqw_finish_block writes into the slack");
 
 sqw_block_limits sqw_limit_blocks(int64_t rows, int64_t taps, int64_t source_row_bytes,
                                   int64_t target_row_bytes)

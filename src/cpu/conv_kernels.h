@@ -8,7 +8,7 @@
 
 #include "cpu/grid.h"
 
-enum { SQW_TILE_ROWS = 6 };
+enum { SQW_TILE_ROWS = 6, SQW_REPEATED_ROWS = 8 };
 
 /* Output rows from any number of sequences. Tap j of row r reads line[starts[r] + j*tap_step], so
  * no unfolded matrix exists and kernels know nothing of boundaries. Rows have no gaps between
@@ -16,7 +16,7 @@ enum { SQW_TILE_ROWS = 6 };
 typedef struct sqw_conv_block {
     int64_t rows, positions, tap_step;
     const char **line; /* [positions] */
-    intptr_t *starts;  /* [rows + SQW_TILE_ROWS], never falling */
+    intptr_t *starts;  /* [rows + SQW_REPEATED_ROWS], never falling */
     char **targets;    /* likewise */
     /* A guess at where the next block's input lies, without gaps between rows; or NULL. */
     const char *upcoming;
@@ -25,7 +25,7 @@ typedef struct sqw_conv_block {
 /* Ends a block with repeats of its last row, so that kernels need only whole tiles. */
 static inline void sqw_finish_block(const sqw_conv_block *block)
 {
-    for (int64_t i = 0; i < SQW_TILE_ROWS; i++) {
+    for (int64_t i = 0; i < SQW_REPEATED_ROWS; i++) {
         block->starts[block->rows + i] = block->starts[block->rows - 1];
         block->targets[block->rows + i] = block->targets[block->rows - 1];
     }
@@ -51,8 +51,7 @@ typedef struct sqw_filter_shape {
 typedef enum sqw_conv_ending {
     SQW_CONV_STORE,
     SQW_CONV_RELU,
-    SQW_CONV_ADD /* to what the targets hold: for the GEMM up to SQW_ADD_DEPTH products, and
-                    correlate */
+    SQW_CONV_ADD /* to the targets: only for `correlate`, and the GEMM up to SQW_ADD_DEPTH deep */
 } sqw_conv_ending;
 
 enum { SQW_ADD_DEPTH = 256 };

@@ -200,8 +200,8 @@ static void find_padding_rows(const void *context, int64_t first, int64_t end, i
     padding_bench bench = make_padding_bench(&arena, work);
     for (int64_t tap = 0; tap < taps; tap++)
         bench.line[tap] = sqw_grid_from(bench.sums, tap, 0).data;
-    intptr_t starts[1 + SQW_TILE_ROWS] = {0};
-    char *targets[1 + SQW_TILE_ROWS] = {bench.result};
+    intptr_t starts[1 + SQW_REPEATED_ROWS] = {0};
+    char *targets[1 + SQW_REPEATED_ROWS] = {bench.result};
     const sqw_conv_block one_row = {1, taps, 1, bench.line, starts, targets, NULL};
     sqw_finish_block(&one_row);
 

@@ -129,8 +129,8 @@ static void multiply_group(const gradient_work *work, const workbench *bench, ch
                      bench->packed_gradient);
 
     const char *line[STRIP_ROWS];
-    intptr_t starts[STRIP_ROWS + SQW_TILE_ROWS];
-    char *targets[STRIP_ROWS + SQW_TILE_ROWS];
+    intptr_t starts[STRIP_ROWS + SQW_REPEATED_ROWS];
+    char *targets[STRIP_ROWS + SQW_REPEATED_ROWS];
     for (; first < end; first += STRIP_ROWS) {
         const int64_t count = sqw_min(end - first, STRIP_ROWS);
         gather_strip(work, bench, group, first, count);

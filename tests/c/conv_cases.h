@@ -55,9 +55,15 @@ static inline reference_conv random_sizes(void)
     return sizes;
 }
 
-/* Rows that are strided in any way, or contiguous, or the transpose of a contiguous tensor. */
+/* Rows that are contiguous, strided in any way, the transpose of a contiguous tensor, or cut from
+ * longer sequences. */
 static inline sqw_tensor *new_rows_like(const sqw_tensor *model)
 {
+    if (model->rank == 3 && one_in(4)) {
+        const int64_t *shape = model->shape;
+        return sliced(new_tensor(model->dtype, SHAPE(shape[0], shape[1] + 1, shape[2]), CONTIGUOUS),
+                      1, 0, shape[1]);
+    }
     if (!one_in(4))
         return new_like(model, random_layout());
     const int last = model->rank - 1;

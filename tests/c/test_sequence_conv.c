@@ -174,6 +174,23 @@ static void lopsided_batches_match_the_definition(void **state)
     }
 }
 
+/* These may take the whole batch as one sequence, if their taps are near and the layout allows. */
+static void few_filters_that_keep_lengths_match_the_definition(void **state)
+{
+    (void)state;
+    for (int64_t round = 0; round < rounds(100); round++) {
+        reference_conv sizes = plain_sizes(random_int(1, 3), random_int(1, 12), random_int(1, 3));
+        sizes.dilation = one_in(3) ? 150 : random_int(1, 8);
+        const int64_t reach = (sizes.taps - 1) * sizes.dilation;
+        sizes.padding_start = (one_in(2) ? -reach : 0) + random_int(-2, 2);
+        sizes.padding_end = sizes.padding_start + reach;
+        conv_case c = case_with(sizes, NULL, random_rows(random_real_type(), sizes.channels, 200));
+        c.values.padding_data = NULL;
+        check_on_every_tier(&c);
+        release_all();
+    }
+}
+
 static void a_sequence_has_the_same_bits_alone_and_streamed(void **state)
 {
     (void)state;
@@ -267,6 +284,7 @@ int main(int argc, char **argv)
         TEST(random_convolutions_match_the_definition),
         TEST(deep_weights_are_summed_in_several_slabs),
         TEST(lopsided_batches_match_the_definition),
+        TEST(few_filters_that_keep_lengths_match_the_definition),
         TEST(a_sequence_has_the_same_bits_alone_and_streamed),
         TEST(a_stream_keeps_all_the_rows_that_it_needs),
         TEST(threads_change_no_bit),

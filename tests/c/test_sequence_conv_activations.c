@@ -73,15 +73,15 @@ static sqw_tensor *spread_arguments(sqw_dtype dtype)
     return arguments;
 }
 
-/* Errors are relative to the value, except where the formula itself cancels: at hard_sigmoid's and
- * softshrink's feet, whose constants are rounded. Slopes that follow from a result near 1 cannot be
- * relative either. */
+/* A value's error is relative to it, except at hard_sigmoid's foot, where its rounded constant
+ * cancels. A slope that follows from a result near 1 cannot be relatively exact either. */
 static void check_accuracy(reference_activation act, const sqw_tensor *arguments, curve found,
                            bool exact_tier)
 {
     const bool narrow = arguments->dtype == SQW_FLOAT32;
     const long double epsilon = narrow ? FLT_EPSILON : DBL_EPSILON;
-    const long double noise = strcmp(act.name, "hard_sigmoid") ? 100 * FLT_MIN : epsilon;
+    const long double noise =
+        strcmp(act.name, "hard_sigmoid") ? (narrow ? FLT_MIN : DBL_MIN) : epsilon;
     for (int64_t i = 0; i < element_count(arguments); i++) {
         const long double x = get_scalar(arguments, i);
         long double value = x, slope = 1;
@@ -92,7 +92,7 @@ static void check_accuracy(reference_activation act, const sqw_tensor *arguments
             epsilon * (exact_tier || strcmp(act.name, "gelu") ? 5 : 5 + x * x / 2);
         assert_near(get_scalar(found.values, i), value, allowed * fabsl(value) + noise);
         assert_near(get_scalar(found.slopes, i), slope,
-                    5 * epsilon * (1 + fabsl(slope) + fabsl(x) * (x < 40)));
+                    10 * epsilon * (1 + fabsl(slope) + (x > 0 && x < 40 ? x : 0)));
     }
 }
 

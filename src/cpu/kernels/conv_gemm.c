@@ -6,8 +6,14 @@
 
 enum {
     TILE_ROWS = SQW_TILE_ROWS,
-    TILE_VECTORS = VECTOR_REGISTERS / 8,
-    SHORT_TILE_ROWS = 8 / TILE_VECTORS, /* fewer sums could not hide the multiply-add's latency */
+    /* NEON keeps all the rows' scalars in registers at once, which leaves no room for four. */
+    TILE_VECTORS = VECTOR_REGISTERS < 32 ? 2
+                   : VECTOR_BYTES > 16   ? 4
+                                         : 3,
+    FEWEST_SUMS = 8, /* fewer could not hide the multiply-add's latency */
+    SHORT_TILE_ROWS = (FEWEST_SUMS + TILE_VECTORS - 1) / TILE_VECTORS,
+    PASS_ROWS = 24, /* whole tiles of any height */
+    PREFETCH_SCALARS = 1024 / REAL_BYTES,
     PANEL_WIDTH = TILE_VECTORS * LANES,
     FEW_CHANNELS = 4,
     SMALL_WEIGHT_BYTES = 64 * 1024,
@@ -27,7 +33,7 @@ typedef struct slab {
     int64_t upcoming_bytes;
 } slab;
 
-typedef vec tile[TILE_ROWS][TILE_VECTORS];
+typedef vec tile[FEWEST_SUMS][TILE_VECTORS];
 
 /* The size of a tile, all known at compile time unless the last vector is partial. */
 typedef struct tile_shape {
@@ -73,7 +79,7 @@ SQW_INLINE void add_channel(tile sums, const real *const *inputs, int64_t channe
 SQW_INLINE void end_tile(tile sums, const slab *s, char *const *targets, tile_shape shape)
 {
     const sqw_conv_ending ending = s->ending;
-    real *rows[TILE_ROWS];
+    real *rows[FEWEST_SUMS];
     UNROLL
     for (int i = 0; i < shape.height; i++) {
         rows[i] = (real *)targets[i] + s->first_filter;
@@ -104,14 +110,14 @@ SQW_INLINE void multiply_tile(const slab *s, const sqw_conv_block *block, int64_
     const intptr_t *starts = block->starts + row;
     for (int64_t tap = s->first_tap; tap < s->first_tap + s->taps; tap++) {
         const char *const *line = block->line + tap * block->tap_step;
-        const real *inputs[TILE_ROWS];
+        const real *inputs[FEWEST_SUMS];
         UNROLL
         for (int i = 0; i < shape.height; i++)
             inputs[i] = (const real *)line[starts[i]];
         const int64_t end = s->first_channel + s->channels;
 #pragma GCC unroll 4
         for (int64_t channel = s->first_channel; channel < end; channel++) {
-            __builtin_prefetch(weights + 1024 / REAL_BYTES);
+            __builtin_prefetch(weights + PREFETCH_SCALARS);
             add_channel(sums, inputs, channel, weights, shape);
             weights += shape.vectors * LANES;
         }
@@ -132,8 +138,9 @@ static void multiply_slab(const slab *s, const sqw_conv_block *block)
     UNROLL
     for (int vectors = 1; vectors <= TILE_VECTORS; vectors++) {
         const int64_t last_lanes = s->filters - (vectors - 1) * LANES;
-        for (; last_lanes <= LANES && row < block->rows; row += TILE_ROWS)
-            multiply_tile(s, block, row, (tile_shape){TILE_ROWS, vectors, last_lanes});
+        const int height = vectors == 1 ? FEWEST_SUMS : TILE_ROWS;
+        for (; last_lanes <= LANES && row < block->rows; row += height)
+            multiply_tile(s, block, row, (tile_shape){height, vectors, last_lanes});
     }
 }
 
@@ -214,13 +221,12 @@ static void convolve(const sqw_filter_bank *given_bank, const sqw_conv_block *gi
         block.upcoming = NULL;
     }
 
-    /* Small weights can pass by a few rows at a time, which then are read and
-     * written nearly in order. */
+    /* Many small panels pass by a few rows at a time, so that those are read and written nearly in
+     * order. */
     const sqw_filter_shape *shape = &bank.shape;
-    const bool small =
-        shape->groups * shape->filters * shape->taps * shape->channels * REAL_BYTES <=
-        SMALL_WEIGHT_BYTES;
-    const int64_t step = small ? 4 * TILE_ROWS : block.rows;
+    const int64_t filters = shape->groups * shape->filters;
+    const bool small = filters * shape->taps * shape->channels * REAL_BYTES <= SMALL_WEIGHT_BYTES;
+    const int64_t step = small && filters > 4 * PANEL_WIDTH ? PASS_ROWS : block.rows;
     for (int64_t row = 0; row < given_block->rows; row += step) {
         block.rows = sqw_min(given_block->rows - row, step);
         block.starts = given_block->starts + row;
