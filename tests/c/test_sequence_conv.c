@@ -179,8 +179,9 @@ static void few_filters_that_keep_lengths_match_the_definition(void **state)
 {
     (void)state;
     for (int64_t round = 0; round < rounds(100); round++) {
-        reference_conv sizes = plain_sizes(random_int(1, 3), random_int(1, 12), random_int(1, 3));
-        sizes.dilation = one_in(3) ? 150 : random_int(1, 8);
+        reference_conv sizes =
+            plain_sizes(one_in(5) ? 40 : random_int(1, 3), random_int(1, 12), random_int(1, 3));
+        sizes.dilation = sizes.taps > 3 ? 1 : one_in(3) ? 150 : random_int(1, 8);
         const int64_t reach = (sizes.taps - 1) * sizes.dilation;
         sizes.padding_start = (one_in(2) ? -reach : 0) + random_int(-2, 2);
         sizes.padding_end = sizes.padding_start + reach;
