@@ -21,8 +21,7 @@ typedef struct sqw_istft_options {
     int64_t n_fft;
     int64_t hop_length;
     int64_t win_length;
-    /* SQW_AUTO: told by the number of bins; a streamer then expects 1, unless return_complex. */
-    int64_t onesided;
+    int64_t onesided; /* SQW_AUTO: told by the number of bins */
     int64_t time_major;
     const char *window;
     const sqw_tensor *window_values;

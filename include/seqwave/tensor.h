@@ -67,7 +67,7 @@ SQW_API sqw_tensor sqw_ragged(sqw_tensor values, int64_t sequences, const int64_
  * Neither reads nor needs `data`. */
 SQW_API sqw_status sqw_tensor_check(const sqw_tensor *tensor);
 
-/* The size of a contiguous tensor of this type and shape; 0 if sqw_tensor_check refuses it. */
+/* The size of a contiguous tensor of this type and shape; 0 if they are not valid. */
 SQW_API size_t sqw_tensor_bytes(const sqw_tensor *tensor);
 
 /* Bytes per element and NumPy's name; 0 and "unknown" for a value that is no type. */

@@ -5,15 +5,12 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-import numpy as np
-
 from seqwave import _core
 from seqwave._arrays import Constant
 from seqwave._frameworks import CPU
 from seqwave._options import Options
 
 CACHED_PLANS = 32
-CACHED_WINDOWS = 8
 
 
 class Operator:
@@ -47,9 +44,7 @@ class Operator:
 
     def with_window(self, window: Constant) -> Operator:
         """This istft with a window, which C takes only when it makes a plan."""
-        dtype, values = window
-        key = (dtype, values.dtype, values.shape, values.tobytes())
-        return _cached_istft(tuple(self.options.items()), *key)
+        return Operator(self.kind, self.options, {"window_values": window})
 
     def keep(self, plan: _core.Plan) -> None:
         """Takes a CPU plan that is already made, of an operator that needs one for all types."""
@@ -70,11 +65,3 @@ def _cached_plan(
     kind: str, dtype: str | None, device: int, options: tuple[tuple[str, Any], ...]
 ) -> _core.Plan:
     return _create(kind, dtype, device, dict(options))
-
-
-@functools.lru_cache(maxsize=CACHED_WINDOWS)
-def _cached_istft(
-    options: tuple[tuple[str, Any], ...], dtype: str, held: Any, shape: tuple[int, ...], data: bytes
-) -> Operator:
-    window = Constant(dtype, np.frombuffer(data, held).reshape(shape))
-    return Operator("istft", dict(options), {"window_values": window})

@@ -179,7 +179,10 @@ class Ragged:
         _core.check(_core.tensor(shape[:2], dtype))
         padded = framework.empty(shape, dtype, device)
         mask = _valid_rows(lengths, length)
-        padded[...] = fill
+        try:
+            padded[...] = fill
+        except OverflowError:
+            raise ValueError(f"fill is {fill}, which does not fit in {dtype}") from None
         padded[framework.from_host(mask, device)] = values
         return padded
 

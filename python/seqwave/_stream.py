@@ -27,6 +27,7 @@ class Stream:
         self._streamer = _core.streamer(self._plan)
         self._framework = NUMPY
         self._started = False
+        self._computed = 0  # rows, counting those past a plan's own length, which are dropped
         self._lock = threading.Lock()
 
     def push(self, chunk: Array) -> Array:
@@ -42,7 +43,9 @@ class Stream:
             _core.push(streamer, given.tensor, output)
             self._plan, self._streamer, self._framework = plan, streamer, given.framework
             self._started |= len(given.array) > 0
-        return rows
+            room = None if self._length is None else max(self._length - self._computed, 0)
+            self._computed += len(rows)
+        return rows if room is None else rows[:room]
 
     def flush(self, length: int | None = None) -> Array:
         """Ends the sequence and returns the remaining rows. Pushing then needs a `reset`.
@@ -51,6 +54,12 @@ class Stream:
         """
         length = self._length if length is None else optional_integer("length", length)
         with self._lock:
+            if self._length is not None and self._computed > self._length:
+                if length != self._length:
+                    raise ValueError(
+                        f"length is {length}, but the stream was cut at the plan's, {self._length}"
+                    )
+                length = self._computed
             dtype, shape = _core.flush_shape(self._streamer, length)
             rows, output = allocate(self._framework, shape, dtype, CPU)
             _core.flush(self._streamer, length, output)
@@ -61,4 +70,4 @@ class Stream:
         """Forgets the sequence so far."""
         with self._lock:
             _core.reset(self._streamer)
-            self._started = False
+            self._started, self._computed = False, 0

@@ -173,14 +173,8 @@ sqw_status sqw_streamer_push_shape(const sqw_streamer *streamer, const sqw_tenso
     int64_t rows_if_last; /* only to refuse a sequence that has grown too long */
     SQW_TRY(sqw_check_range("the stream's length", seen, 0, SQW_MAX_SIZE));
     SQW_TRY(problem->op->count_rows(problem, 0, seen, &rows_if_last));
-    SQW_TRY(describe_rows(streamer, chunk,
-                          problem->op->stream->ready(problem, seen) - streamer->done, output));
-
-    const int64_t columns = time_first(chunk, problem->input_layout).columns;
-    if (columns != streamer->job.input.columns)
-        return sqw_invalid("chunk has %" PRId64 " columns, but this stream takes %" PRId64, columns,
-                           streamer->job.input.columns);
-    return SQW_OK;
+    return describe_rows(streamer, chunk,
+                         problem->op->stream->ready(problem, seen) - streamer->done, output);
 }
 
 static sqw_status final_length(const sqw_streamer *streamer, int64_t length, int64_t *rows)

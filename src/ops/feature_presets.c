@@ -16,37 +16,38 @@ static const char common[] =
     "bin_frequencies=exact\n log_floor=1e-10\n log_floor_mode=max\n log_scale=1\n"
     "dynamic_range=auto\n clip_norm_epsilon=1e-5\n dtype=float32";
 
+enum { WHISPER, KALDI, NEMO, LIBROSA, TORCHAUDIO, SAVED };
+
 static const char *const preset_names[] = {"whisper", "kaldi",      "nemo",
                                            "librosa", "torchaudio", NULL};
 
 static const char *const presets[] = {
-    /* whisper */
-    "n_fft=400\n hop_length=160\n drop_last_frame=true\n n_mels=80\n log=log10\n"
-    "dynamic_range=80\n log_shift=4\n log_scale=0.25",
-    /* kaldi */
-    "frame_length_ms=25\n frame_shift_ms=10\n window=povey\n window_align=left\n snip_edges=true\n"
-    "pad_mode=symmetric\n input_scale=32768\n remove_dc=true\n preemphasis=0.97\n n_mels=23\n"
-    "f_min=20\n mel_scale=kaldi\n mel_norm=none\n log=ln\n log_floor=0x1p-23\n time_major=true",
-    /* nemo */
-    "n_fft=512\n win_length=400\n hop_length=160\n window=hann_symmetric\n pad_mode=constant\n"
-    "drop_last_frame=true\n preemphasis=0.97\n preemphasis_scope=signal\n n_mels=80\n log=ln\n"
-    "log_floor=0x1p-24\n log_floor_mode=add\n clip_norm=per_bin",
-    /* librosa */
-    "sample_rate=22050\n n_fft=2048\n hop_length=512\n pad_mode=constant\n n_mels=128",
-    /* torchaudio */
-    "n_fft=400\n n_mels=128\n mel_scale=htk\n mel_norm=none\n bin_frequencies=linspace",
+    [WHISPER] = "n_fft=400\n hop_length=160\n drop_last_frame=true\n n_mels=80\n log=log10\n"
+                "dynamic_range=80\n log_shift=4\n log_scale=0.25",
+    [KALDI] =
+        "frame_length_ms=25\n frame_shift_ms=10\n window=povey\n window_align=left\n "
+        "snip_edges=true\n"
+        "pad_mode=symmetric\n input_scale=32768\n remove_dc=true\n preemphasis=0.97\n n_mels=23\n"
+        "f_min=20\n mel_scale=kaldi\n mel_norm=none\n log=ln\n log_floor=0x1p-23\n time_major=true",
+    [NEMO] =
+        "n_fft=512\n win_length=400\n hop_length=160\n window=hann_symmetric\n pad_mode=constant\n"
+        "drop_last_frame=true\n preemphasis=0.97\n preemphasis_scope=signal\n n_mels=80\n log=ln\n"
+        "log_floor=0x1p-24\n log_floor_mode=add\n clip_norm=per_bin",
+    [LIBROSA] = "sample_rate=22050\n n_fft=2048\n hop_length=512\n pad_mode=constant\n n_mels=128",
+    [TORCHAUDIO] =
+        "n_fft=400\n n_mels=128\n mel_scale=htk\n mel_norm=none\n bin_frequencies=linspace",
 };
 
-static sqw_status read_start(sqw_feature_settings *settings, const sqw_features_options *options)
+static sqw_status read_start(sqw_feature_settings *settings, const sqw_features_options *options,
+                             int *preset)
 {
     if (options->settings && options->preset)
         return sqw_invalid("both preset and settings are given; start from one of them");
     if (options->settings)
         return sqw_read_settings(settings, options->settings, true);
-    int preset;
-    SQW_TRY(sqw_choose("preset", options->preset, preset_names, &preset));
+    SQW_TRY(sqw_choose("preset", options->preset, preset_names, preset));
     SQW_TRY(sqw_read_settings(settings, common, false));
-    return sqw_read_settings(settings, presets[preset], false);
+    return sqw_read_settings(settings, presets[*preset], false);
 }
 
 static sqw_status copy_array(const char *name, const sqw_tensor *array, int rank, int64_t limit,
@@ -82,7 +83,7 @@ static int64_t samples_in(const sqw_feature_settings *settings, double milliseco
     return (int64_t)((double)settings->sample_rate * milliseconds / 1000 + 1e-9);
 }
 
-static sqw_status derive_frames(sqw_feature_settings *s)
+static sqw_status derive_frames(sqw_feature_settings *s, int hops_per_window)
 {
     if (s->win_length == SQW_AUTO && s->window_values.count)
         s->win_length = s->window_values.count;
@@ -95,8 +96,8 @@ static sqw_status derive_frames(sqw_feature_settings *s)
         for (s->n_fft = 1; s->n_fft < s->win_length;)
             s->n_fft *= 2;
     if (s->hop_length == SQW_AUTO)
-        s->hop_length =
-            s->frame_shift_ms ? samples_in(s, s->frame_shift_ms) : sqw_max(s->win_length / 2, 1);
+        s->hop_length = s->frame_shift_ms ? samples_in(s, s->frame_shift_ms)
+                                          : sqw_max(s->win_length / hops_per_window, 1);
 
     const bool kaldi_frames = s->snip_edges != SQW_SNIP_NONE;
     if (s->center == SQW_AUTO)
@@ -135,11 +136,11 @@ static sqw_status derive_mels(sqw_feature_settings *s, int64_t inherited_mels,
 {
     const int64_t bins = s->n_fft / 2 + 1, count = s->filterbank.count;
     if (s->n_mels == SQW_AUTO)
-        s->n_mels = count ? count / bins : inherited_mels;
+        s->n_mels = matrix ? matrix->shape[0] : count ? count / bins : inherited_mels;
     if (matrix && (matrix->shape[0] != s->n_mels || matrix->shape[1] != bins))
-        return sqw_invalid(
-            "filterbank has shape %s, but must be [n_mels, n_fft/2 + 1] with %" PRId64 " columns",
-            sqw_shape_text(matrix).text, bins);
+        return sqw_invalid("filterbank has shape %s, but must have n_mels = %" PRId64
+                           " rows of n_fft/2 + 1 = %" PRId64,
+                           sqw_shape_text(matrix).text, s->n_mels, bins);
     if (count && count != s->n_mels * bins)
         return sqw_invalid("filterbank has %" PRId64 " values, but must have n_mels = %" PRId64
                            " rows of n_fft/2 + 1 = %" PRId64,
@@ -149,7 +150,8 @@ static sqw_status derive_mels(sqw_feature_settings *s, int64_t inherited_mels,
 
 sqw_status sqw_resolve_settings(sqw_feature_settings *settings, const sqw_features_options *options)
 {
-    SQW_TRY(read_start(settings, options));
+    int preset = SAVED;
+    SQW_TRY(read_start(settings, options, &preset));
     const int64_t inherited_mels = settings->n_mels;
     const bool inherits_filterbank = settings->filterbank.count && !options->filterbank;
     if (!inherits_filterbank)
@@ -169,7 +171,7 @@ sqw_status sqw_resolve_settings(sqw_feature_settings *settings, const sqw_featur
 
     if (isnan(settings->dynamic_range))
         settings->dynamic_range = settings->log == SQW_DECIBEL ? 80 : INFINITY;
-    SQW_TRY(derive_frames(settings));
+    SQW_TRY(derive_frames(settings, preset == LIBROSA ? 4 : 2));
     SQW_TRY(derive_band_edges(settings));
     return derive_mels(settings, inherited_mels, options->filterbank);
 }

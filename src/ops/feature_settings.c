@@ -50,11 +50,11 @@ static const key keys[] = {
     {SWITCH_KEY(center), DERIVED},
     {CHOICE_KEY(pad_mode, sqw_pad_mode_names)},
     {FIELD(snip_edges), .kind = SWITCH, .choices = NAMES("false", "true", "none")},
-    {SWITCH_KEY(drop_last_frame)},
+    {SWITCH_KEY(drop_last_frame), .none = "false"},
     {INTEGER_KEY(pad_to, 1, 0x1p48), .none = "0"},
-    {SWITCH_KEY(truncate)},
+    {SWITCH_KEY(truncate), .none = "false"},
     {REAL_KEY(input_scale, -FLT_MAX, FLT_MAX)},
-    {SWITCH_KEY(remove_dc)},
+    {SWITCH_KEY(remove_dc), .none = "false"},
     {REAL_KEY(preemphasis, 0, 1), .none = "0"},
     {CHOICE_KEY(preemphasis_scope, NAMES("frame", "signal"))},
     {INTEGER_KEY(power, 1, 2)},
@@ -78,6 +78,16 @@ static const key keys[] = {
 };
 
 enum { KEY_COUNT = SQW_COUNT(keys) };
+
+static int key_at(size_t offset)
+{
+    int index = 0;
+    while (keys[index].offset != offset)
+        index++;
+    return index;
+}
+
+#define KEY_OF(field) key_at(offsetof(sqw_feature_settings, field))
 
 /* Part of a line, without the blanks around it. */
 typedef struct slice {
@@ -122,7 +132,8 @@ static sqw_status parse_integer(const char *name, const char *text, int64_t *val
     char *end;
     errno = 0;
     *value = strtoll(text, &end, 10);
-    if (end == text || *end)
+    const size_t zeros = *end == '.' ? 1 + strspn(end + 1, "0") : 0; /* as in librosa's power=2.0 */
+    if (end == text || end[zeros])
         return sqw_fail(SQW_INVALID_TYPE, "%s is \"%s\", but must be an integer", name, text);
     if (errno)
         return sqw_invalid("%s is %s, which does not fit in 64 bits", name, text);
@@ -164,6 +175,8 @@ static sqw_status set_scalar(const key *k, void *field, const char *text)
         if (!is_none && !is_auto && !(*value >= k->low && *value <= k->high))
             return sqw_invalid("%s is %s, but must be from %g to %g", k->name, text, k->low,
                                k->high);
+        if (*value != 0 && fabs(*value) < FLT_TRUE_MIN)
+            return sqw_invalid("%s is %s, which would round to 0 in float32", k->name, text);
         return SQW_OK;
     }
     int64_t *value = field;
@@ -184,11 +197,6 @@ static sqw_status set_scalar(const key *k, void *field, const char *text)
     return SQW_OK;
 }
 
-static bool is_window(const key *k)
-{
-    return k->offset == offsetof(sqw_feature_settings, window);
-}
-
 static sqw_status set_value(sqw_feature_settings *settings, const key *k, slice value)
 {
     void *field = (char *)settings + k->offset;
@@ -196,7 +204,7 @@ static sqw_status set_value(sqw_feature_settings *settings, const key *k, slice 
     if (k->kind == NUMBERS)
         return sqw_same_word(text.text, "none") ? sqw_resize_numbers(field, 0)
                                                 : parse_numbers(k->name, value, field);
-    if (is_window(k)) { /* a name, or the values themselves */
+    if (k == &keys[KEY_OF(window)]) { /* a name, or the values themselves */
         if (text.text[0] && strchr("+-.0123456789", text.text[0]))
             return parse_numbers(k->name, value, &settings->window_values);
         SQW_TRY(sqw_resize_numbers(&settings->window_values, 0));
@@ -246,9 +254,17 @@ static sqw_status read_lines(sqw_feature_settings *settings, const char *text, b
         }
         int index;
         SQW_TRY(find_key(name.text, &index));
+        if (saved && !*end && memchr(value.start, ',', (size_t)(value.end - value.start)))
+            return sqw_invalid("the saved settings stop inside %s; were they cut short?",
+                               name.text);
         SQW_TRY(set_value(settings, &keys[index], value));
         given[index] = true;
     }
+    /* A duration replaces a number of samples that was only inherited. */
+    if (given[KEY_OF(frame_length_ms)] && !given[KEY_OF(win_length)] && settings->frame_length_ms)
+        settings->win_length = SQW_AUTO;
+    if (given[KEY_OF(frame_shift_ms)] && !given[KEY_OF(hop_length)] && settings->frame_shift_ms)
+        settings->hop_length = SQW_AUTO;
     for (int i = 0; saved && i < KEY_COUNT; i++)
         if (!given[i])
             return sqw_invalid("the saved settings lack %s; were they cut short?",
@@ -336,7 +352,7 @@ static void write_value(writer *out, const sqw_feature_settings *settings, const
     const void *field = (const char *)settings + k->offset;
     if (k->kind == NUMBERS) {
         write_numbers(out, *(const sqw_numbers *)field);
-    } else if (is_window(k) && settings->window_values.count) {
+    } else if (k == &keys[KEY_OF(window)] && settings->window_values.count) {
         write_numbers(out, settings->window_values);
     } else if (k->choices) {
         write_text(out, k->choices[*(const int64_t *)field]);

@@ -161,6 +161,7 @@ static sqw_status open_stream(const sqw_problem *problem, sqw_tensor *chunk, int
 {
     const sqw_istft_problem *istft = (const sqw_istft_problem *)problem;
     const sqw_framing *framing = &istft->transform.framing;
+    /* Of a wider chunk, only the bins that are read are kept. */
     *chunk = sqw_matrix(NULL, sqw_complex_dtype(istft->transform.precision), 0,
                         istft->onesided == 0 ? framing->n_fft : framing->n_fft / 2 + 1);
     *history = sqw_ceil_div(framing->n_fft, framing->hop) + 1;

@@ -162,6 +162,7 @@ static void wrong_overrides_are_named(void **state)
         {"mel_scale=bark", SQW_INVALID_VALUE, "mel_scale", "htk"},
         {"power=3", SQW_INVALID_VALUE, "power", "3"},
         {"log=log2", SQW_INVALID_VALUE, "log2", "log10"},
+        {"log_floor=1e-50", SQW_INVALID_VALUE, "log_floor", "1e-50"},
         {"log_floor=-1", SQW_INVALID_VALUE, "log_floor", "-1"},
         {"dynamic_range=-5", SQW_INVALID_VALUE, "dynamic_range", "-5"},
         {"clip_norm=global", SQW_INVALID_VALUE, "clip_norm", "per_bin"},

@@ -100,6 +100,13 @@ def test_istft_stream_is_flushed_to_a_length(rng):
     assert_same_bits(streamed(plan, frames, rng, length=39), plan(frames.T, length=39))
 
 
+@pytest.mark.parametrize("length", [0, 10, 300])
+@pytest.mark.parametrize("bins", [9, 16])
+def test_istft_stream_keeps_to_the_plans_length_with_either_sidedness(rng, length, bins):
+    plan, frames = sw.Istft(16, length=length), noise(rng, (40, bins), "complex64")
+    assert_same_bits(streamed(plan, frames, rng), plan(frames.T))
+
+
 def test_plans_copy_their_arrays(rng):
     x, window, weight = noise(rng, (9, 3), "float64"), np.ones(2), np.ones((2, 3, 1))
     expected = sw.stft(x, 2, window=window), sw.sequence_conv(x, weight)
@@ -155,3 +162,24 @@ def test_features_describe_themselves():
     plan = sw.Features("kaldi", sample_rate=8000, dtype="float16")
     assert (plan.sample_rate, plan.n_fft, plan.hop_length, plan.bands) == (8000, 256, 80, 23)
     assert (plan.time_major, plan.dtype, plan.filterbank().shape) == (True, "float16", (23, 129))
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides", "line"),
+    [
+        ("whisper", {"frame_shift_ms": 20}, "hop_length=320"),
+        ("whisper", {"frame_shift_ms": 20, "hop_length": 100}, "hop_length=100"),
+        ("nemo", {"frame_length_ms": 20}, "win_length=320"),
+        ("librosa", {"hop_length": None, "n_fft": 1024}, "hop_length=256"),
+        ("librosa", {"power": 1.0}, "power=1"),
+        ("kaldi", {"remove_dc": None}, "remove_dc=false"),
+    ],
+)
+def test_overrides_take_effect(preset, overrides, line):
+    assert line in sw.Features(preset, **overrides).settings.splitlines()
+
+
+def test_settings_cut_inside_the_last_number_are_refused():
+    settings = sw.Features("torchaudio", n_fft=2, filterbank=np.array([[1, 0.123456]])).settings
+    with pytest.raises(ValueError, match="cut short"):
+        sw.Features.from_settings(settings[:-6])
