@@ -9,12 +9,27 @@
 #include "seqwave/stft.h"
 
 /* What a preset does not mention. Keys that are missing here start as 0, false or none. */
-static const char common[] =
-    "sample_rate=16000\n n_fft=auto\n win_length=auto\n hop_length=auto\n window=hann\n"
-    "window_align=center\n center=auto\n pad_mode=reflect\n snip_edges=none\n input_scale=1\n"
-    "preemphasis_scope=frame\n power=2\n mel_scale=slaney\n mel_norm=slaney\n"
-    "bin_frequencies=exact\n log_floor=1e-10\n log_floor_mode=max\n log_scale=1\n"
-    "dynamic_range=auto\n clip_norm_epsilon=1e-5\n dtype=float32";
+static const char common[] = "sample_rate=16000\n"
+                             "n_fft=auto\n"
+                             "win_length=auto\n"
+                             "hop_length=auto\n"
+                             "window=hann\n"
+                             "window_align=center\n"
+                             "center=auto\n"
+                             "pad_mode=reflect\n"
+                             "snip_edges=none\n"
+                             "input_scale=1\n"
+                             "preemphasis_scope=frame\n"
+                             "power=2\n"
+                             "mel_scale=slaney\n"
+                             "mel_norm=slaney\n"
+                             "bin_frequencies=exact\n"
+                             "log_floor=1e-10\n"
+                             "log_floor_mode=max\n"
+                             "log_scale=1\n"
+                             "dynamic_range=auto\n"
+                             "clip_norm_epsilon=1e-5\n"
+                             "dtype=float32\n";
 
 enum { WHISPER, KALDI, NEMO, LIBROSA, TORCHAUDIO, SAVED };
 
@@ -22,20 +37,53 @@ static const char *const preset_names[] = {"whisper", "kaldi",      "nemo",
                                            "librosa", "torchaudio", NULL};
 
 static const char *const presets[] = {
-    [WHISPER] = "n_fft=400\n hop_length=160\n drop_last_frame=true\n n_mels=80\n log=log10\n"
-                "dynamic_range=80\n log_shift=4\n log_scale=0.25",
-    [KALDI] =
-        "frame_length_ms=25\n frame_shift_ms=10\n window=povey\n window_align=left\n "
-        "snip_edges=true\n"
-        "pad_mode=symmetric\n input_scale=32768\n remove_dc=true\n preemphasis=0.97\n n_mels=23\n"
-        "f_min=20\n mel_scale=kaldi\n mel_norm=none\n log=ln\n log_floor=0x1p-23\n time_major=true",
-    [NEMO] =
-        "n_fft=512\n win_length=400\n hop_length=160\n window=hann_symmetric\n pad_mode=constant\n"
-        "drop_last_frame=true\n preemphasis=0.97\n preemphasis_scope=signal\n n_mels=80\n log=ln\n"
-        "log_floor=0x1p-24\n log_floor_mode=add\n clip_norm=per_bin",
-    [LIBROSA] = "sample_rate=22050\n n_fft=2048\n hop_length=512\n pad_mode=constant\n n_mels=128",
-    [TORCHAUDIO] =
-        "n_fft=400\n n_mels=128\n mel_scale=htk\n mel_norm=none\n bin_frequencies=linspace",
+    [WHISPER] = "n_fft=400\n"
+                "hop_length=160\n"
+                "drop_last_frame=true\n"
+                "n_mels=80\n"
+                "log=log10\n"
+                "dynamic_range=80\n"
+                "log_shift=4\n"
+                "log_scale=0.25\n",
+    [KALDI] = "frame_length_ms=25\n"
+              "frame_shift_ms=10\n"
+              "window=povey\n"
+              "window_align=left\n"
+              "snip_edges=true\n"
+              "pad_mode=symmetric\n"
+              "input_scale=32768\n"
+              "remove_dc=true\n"
+              "preemphasis=0.97\n"
+              "n_mels=23\n"
+              "f_min=20\n"
+              "mel_scale=kaldi\n"
+              "mel_norm=none\n"
+              "log=ln\n"
+              "log_floor=0x1p-23\n"
+              "time_major=true\n",
+    [NEMO] = "n_fft=512\n"
+             "win_length=400\n"
+             "hop_length=160\n"
+             "window=hann_symmetric\n"
+             "pad_mode=constant\n"
+             "drop_last_frame=true\n"
+             "preemphasis=0.97\n"
+             "preemphasis_scope=signal\n"
+             "n_mels=80\n"
+             "log=ln\n"
+             "log_floor=0x1p-24\n"
+             "log_floor_mode=add\n"
+             "clip_norm=per_bin\n",
+    [LIBROSA] = "sample_rate=22050\n"
+                "n_fft=2048\n"
+                "hop_length=512\n"
+                "pad_mode=constant\n"
+                "n_mels=128\n",
+    [TORCHAUDIO] = "n_fft=400\n"
+                   "n_mels=128\n"
+                   "mel_scale=htk\n"
+                   "mel_norm=none\n"
+                   "bin_frequencies=linspace\n",
 };
 
 static sqw_status read_start(sqw_feature_settings *settings, const sqw_features_options *options,
