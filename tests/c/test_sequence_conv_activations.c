@@ -81,7 +81,7 @@ static void check_accuracy(reference_activation act, const sqw_tensor *arguments
     const bool narrow = arguments->dtype == SQW_FLOAT32;
     const long double epsilon = narrow ? FLT_EPSILON : DBL_EPSILON;
     const long double noise =
-        strcmp(act.name, "hard_sigmoid") ? (narrow ? FLT_MIN : DBL_MIN) : epsilon;
+        strcmp(act.name, "hard_sigmoid") != 0 ? (narrow ? FLT_MIN : DBL_MIN) : epsilon;
     for (int64_t i = 0; i < element_count(arguments); i++) {
         const long double x = get_scalar(arguments, i);
         long double value = x, slope = 1;
@@ -89,7 +89,7 @@ static void check_accuracy(reference_activation act, const sqw_tensor *arguments
         reference_pull_back(act, &x, &slope, 1);
         describe_case("%s(%.17Lg) in %s", act.name, x, sqw_dtype_name(arguments->dtype));
         const long double allowed =
-            epsilon * (exact_tier || strcmp(act.name, "gelu") ? 5 : 5 + x * x / 2);
+            epsilon * (exact_tier || strcmp(act.name, "gelu") != 0 ? 5 : 5 + x * x / 2);
         assert_near(get_scalar(found.values, i), value, allowed * fabsl(value) + noise);
         assert_near(get_scalar(found.slopes, i), slope,
                     10 * epsilon * (1 + fabsl(slope) + (x > 0 && x < 40 ? x : 0)));
