@@ -58,7 +58,7 @@ if(NOT tiers STREQUAL "generic")
 endif()
 
 # Appends to `objects` and `dependencies` if CUDA is to be built.
-include(cuda/cuda.cmake OPTIONAL)
+include(cuda/cuda.cmake)
 
 add_library(seqwave SHARED ${objects})
 add_library(seqwave_static STATIC ${objects})

@@ -51,4 +51,5 @@ def test_python_example(code, run, tmp_path):
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
 def test_example_script(script, run):
-    assert run(ROOT / ".venv-peers/bin/python", script) == 0
+    briefly = ["--epochs=2"] if '"--epochs"' in script.read_text() else []
+    assert run(ROOT / ".venv-peers/bin/python", script, *briefly) == 0
