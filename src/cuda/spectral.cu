@@ -12,14 +12,16 @@ sqw_status upload_transform(const sqw_problem *problem, gpu *state, queue q)
 {
     const sqw_transform *transform = (const sqw_transform *)problem;
     const int64_t real = (int64_t)sqw_dtype_size(transform->precision), index = sizeof(int32_t);
+    const int64_t scalars = transform->framing.win_length * transform->parts;
     spectral_tables &tables = ((spectral_state *)state)->tables;
     sqw_fft &fft = tables.fft = transform->fft;
     tables.taps = transform->taps;
+    tables.sample_order = transform->sample_order;
     SQW_TRY(move_to_device(state, q, fft.table, fft.table_reals * real));
     SQW_TRY(move_to_device(state, q, fft.order, (fft.length + 1) * index));
     SQW_TRY(move_to_device(state, q, fft.pass_order, fft.points * index));
-    return move_to_device(state, q, tables.taps,
-                          transform->framing.win_length * transform->parts * real);
+    SQW_TRY(move_to_device(state, q, tables.sample_order, scalars * index));
+    return move_to_device(state, q, tables.taps, scalars * real);
 }
 
 static tiling lay_out(const sqw_job *job, int shift)
@@ -68,7 +70,7 @@ void aim_at_frames(spectral_task *task, const sqw_batch &frames)
         bits |= frames.outer_strides[axis];
     task->frames = on_device(frames);
     task->by_rows = has_rows_together(frames);
-    task->in_pairs = frames.part_stride == real && bits % (2 * real) == 0;
+    task->in_pairs = frames.part_stride == real && !(bits & (2 * real - 1));
 }
 
 spectral_task take_task(sqw_arena *arena, const sqw_job *job, const sqw_batch &frames)

@@ -24,6 +24,7 @@ struct column_range {
 struct spectral_tables {
     sqw_fft fft;
     const void *taps;
+    const int32_t *sample_order;
     const void *squares; /* istft */
     sqw_recipe recipe;   /* features; all zeros otherwise */
     const column_range *readers;

@@ -40,7 +40,10 @@ DEVICE real energy_of(const spectral_task &t, const tile &b, int frame, int colu
 DEVICE real value_of(const spectral_task &t, const tile &b, int frame, int column, compression c)
 {
     const real energy = energy_of(t, b, frame, column);
-    return t.recipe.logarithm == SQW_NO_LOG ? energy : compressed(energy, c);
+    if (t.recipe.logarithm == SQW_NO_LOG)
+        return energy;
+    return c.floor >= SMALLEST_NORMAL ? compressed_above_normal_floor(energy, c)
+                                      : compressed(energy, c);
 }
 
 template <typename Size> TILE_KERNEL(Size) write_features(TASK(spectral_task) t)

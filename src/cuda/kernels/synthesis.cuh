@@ -42,13 +42,11 @@ DEVICE void invert_bins(const spectral_task &t, const tile &b, share s, Bin bin)
     transform(any_size(), t, b);
 }
 
-/* Scalar k of the window. The inverse transform is the forward one, read backwards. */
+/* Scalar k of the window. */
 DEVICE real windowed_scalar(const spectral_task &t, const tile &b, int frame, int k)
 {
-    const int paired = b.kind != SQW_FFT_REAL_ODD, i = (int)t.framing.left * t.parts + k;
-    const int point = i >> paired;
-    const cvec &z = b.points(frame)[t.fft.order[point ? b.size - point : 0] * b.pitch];
-    return (i & paired ? z.im : z.re) * ((const real *)t.taps)[k];
+    const int at = t.sample_order[k];
+    return ((const real *)(b.points(frame) + at / 2 * b.pitch))[at % 2] * ((const real *)t.taps)[k];
 }
 
 /* Samples `from` to `to` - 1 of one clip, whose first is at `data`. */
