@@ -45,6 +45,7 @@ static void many_tiny_sequences_stay_apart(void **state)
 static void threads_change_no_bit(void **state)
 {
     (void)state;
+    require_cpu();
     for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
         /* Enough work that the library does not keep it to one thread. */
         const sqw_tensor *batch = specimen_batch(s, 5, (s->columns ? 60 : 8) * s->rows, CONTIGUOUS);

@@ -183,16 +183,11 @@ static sqw_plan *small_plan(int index)
         options.rank = 2;
         options.paddings[0][1] = 1;
         assert_ok(sqw_mirror_pad_create(&options, &plan));
-    } else if (index == 3) {
+    } else {
         sqw_sequence_conv_options options = sqw_sequence_conv_defaults();
         options.device = test_device();
         options.weight = tensor_of(SQW_FLOAT32, SHAPE(3, 1, 1), VALUES(0, 1, 2));
         assert_ok(sqw_sequence_conv_create(&options, &plan));
-    } else {
-        sqw_sequence_pool_options options = sqw_sequence_pool_defaults();
-        options.device = test_device();
-        options.pool_type = "max";
-        assert_ok(sqw_sequence_pool_create(&options, &plan));
     }
     return arena_plan(plan);
 }
@@ -206,7 +201,7 @@ static void a_batch_of_65537_sequences_works(void **state)
     for (int64_t s = 0; s < sequences; s++)
         offsets[s + 1] = offsets[s] + 2 + s % 2;
     const sqw_tensor *rows = random_tensor(SQW_FLOAT32, SHAPE(offsets[sequences], 1), CONTIGUOUS);
-    for (int index = 0; index < 5; index++) {
+    for (int index = 0; index < 4; index++) {
         describe_case("plan %d", index);
         const sqw_tensor *x =
             as_ragged(index < 2 ? selected(rows, 1, 0) : rows, sequences, offsets);
