@@ -30,13 +30,14 @@ CONVOLUTIONS = {
 }
 
 Call = Callable[[], Any]
+Rivals = Mapping[str, Sequence[Call]]  # of a rival's variants, the fastest counts
 
 
 @dataclass
 class Workload:
     name: str
     ours: Call
-    rivals: Mapping[str, Sequence[Call]]  # of a rival's variants, the fastest counts
+    rivals: Rivals
     expected: Any  # what `ours` must give
     tolerance: float = 1e-5
 
@@ -85,7 +86,7 @@ def transforms() -> Iterator[Workload]:
         theirs = functools.partial(torch.stft, x, *sizes, return_complex=True)
         ours = functools.partial(sw.Stft(n_fft, hop, length, "hann"), x)
         spectrum = theirs()
-        rivals = {"torch": [theirs], "copy": copy_of(x, spectrum)}
+        rivals: Rivals = {"torch": [theirs], "copy": copy_of(x, spectrum)}
         yield Workload(f"STFT {n_fft}/{hop}", ours, rivals, spectrum)
         theirs = functools.partial(torch.istft, spectrum, *sizes)
         ours = functools.partial(sw.Istft(n_fft, hop, length, "hann"), spectrum)
@@ -120,7 +121,7 @@ def paddings() -> Iterator[Workload]:
         x = torch.rand(shape, device=DEVICE)
         ours = functools.partial(sw.mirror_pad, x, [[pad, pad] for pad in pads])
         theirs = functools.partial(torch_pad, x, pads)
-        rivals = {"torch": [theirs], "copy": copy_of(x, theirs())}
+        rivals: Rivals = {"torch": [theirs], "copy": copy_of(x, theirs())}
         yield Workload(f"Padding, {name}", ours, rivals, theirs(), 0)
 
 
