@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import sys
 from typing import Any, NamedTuple
 
@@ -15,18 +14,20 @@ from seqwave._frameworks import numpy as numpy_framework
 
 NUMPY: Framework = numpy_framework
 
-_ARRAY_CLASSES = {"numpy": "ndarray", "torch": "Tensor", "cupy": "ndarray"}
-_frameworks: dict[type, Framework] = {np.ndarray: NUMPY}
-
 
 def framework_of(x: object) -> Framework | None:
     """The framework that `x` is an array of. One that is not imported yet cannot be it."""
-    if framework := _frameworks.get(type(x)):
-        return framework
-    for package, array_class in _ARRAY_CLASSES.items():
-        if isinstance(x, getattr(sys.modules.get(package), array_class, ())):
-            _frameworks[type(x)] = importlib.import_module(f"seqwave._frameworks.{package}")
-            return _frameworks[type(x)]
+    if isinstance(x, np.ndarray):
+        return NUMPY
+    # Import statements and no cache, because torch.compile traces this.
+    if isinstance(x, getattr(sys.modules.get("torch"), "Tensor", ())):
+        import seqwave._frameworks.torch as torch_framework
+
+        return torch_framework
+    if isinstance(x, getattr(sys.modules.get("cupy"), "ndarray", ())):
+        import seqwave._frameworks.cupy as cupy_framework
+
+        return cupy_framework
     return None
 
 

@@ -56,7 +56,7 @@ def apply(
     recordable = out is None and isinstance(values, torch.Tensor)
     if tracked:
         _check_gradients(tracked, values, out)
-    if recordable and (tracked or _is_watched()):
+    if recordable and (tracked or values.is_meta or _is_watched()):
         return _record(operator, x, arrays, length)
     run = torch.compiler.disable(_run) if torch.compiler.is_compiling() else _run
     return run(operator, x, arrays, length, out)

@@ -68,7 +68,7 @@ def _generalise(
         def differs(more: int) -> bool:
             try:
                 return answer(n + more) != here
-            except (ValueError, MemoryError):  # the real call refuses that size too
+            except (TypeError, ValueError, MemoryError):  # the real call refuses that size too
                 return False
 
         while reach < _FAR and not differs(reach):
