@@ -126,7 +126,7 @@ sqw_stft_options random_stft_options(int64_t largest_n_fft)
     describe_case("%s n_fft=%d hop=%d win_length=%d window=%s align=%s center=%d pad_mode=%s "
                   "normalized=%d onesided=%d return_complex=%d (a size of 0 is SQW_AUTO)",
                   sqw_dtype_name(o.dtype), (int)n, (int)o.hop_length,
-                  (int)(o.window ? o.win_length : o.window_values->shape[0]),
+                  (int)(o.window_values ? o.window_values->shape[0] : o.win_length),
                   o.window ? o.window : "values", o.window_align, o.center, o.pad_mode,
                   o.normalized, o.onesided == SQW_AUTO ? -1 : (int)o.onesided, o.return_complex);
     return o;
