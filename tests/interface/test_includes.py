@@ -21,14 +21,18 @@ ALLOWED = {
     "python": [],
     "bench": [],
     "examples": ["acl/include", "cli"],
-    "tests/reference": [],
+    "tests/reference": ["tests/support"],
+    "tests/support": ["tests/reference"],
 }
+
+# Where a name is looked for, after the file's own folder and its part of the project.
+SEARCHED = ["include", "acl/include", "src"]
 
 # System headers that have one home.
 HOMES = {
     r".*intrin\.h|arm_neon\.h": "src/cpu/simd",
     r"omp\.h": "src/base/parallel.c",
-    r"cuda.*\.h": "src/cuda",
+    r"cuda\w*\.h": "src/cuda",
 }
 
 
@@ -42,10 +46,10 @@ def includes(folder):
 
 def locate(source, name):
     """The project's file that the name stands for, or None for a system header."""
-    bases = [
-        source.parent,
-        *(ROOT / base for base in (".", "include", "acl/include", "src", "tests")),
-    ]
+    part = ROOT / source.relative_to(ROOT).parts[0]
+    bases = [source.parent, part, *(ROOT / base for base in SEARCHED)]
+    if part.name == "examples":  # the demo borrows the command's modules, whose names src/ has too
+        bases.insert(0, ROOT / "cli")
     return next(((base / name).resolve() for base in bases if (base / name).is_file()), None)
 
 
