@@ -51,7 +51,7 @@ foreach(tier ${tiers})
   add_kernels(${tier} ${kernel_sources} ${spectral_sources})
 endforeach()
 
-# A frame or two would waste a wide vector, so the fused tiers also get kernels of one lane.
+# A single frame would waste a wide vector, so the fused tiers also get kernels of one lane.
 if(NOT tiers STREQUAL "generic")
   set(single_flags ${avx2_flags})
   add_kernels(single ${spectral_sources})

@@ -14,7 +14,7 @@
 
 enum {
     CYCLES_PER_THREAD = 150000, /* several times the cost of waking a sleeping thread */
-    TASKS_PER_THREAD = 8,       /* evens out threads that start late or run slowly */
+    TASKS_PER_THREAD = 16,      /* evens out threads that start late or run slowly */
 };
 
 static atomic_int thread_limit;

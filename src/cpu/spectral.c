@@ -43,10 +43,7 @@ sqw_status sqw_spectral_prepare(const sqw_problem *problem, void *state)
 const sqw_spectral_kernels *sqw_spectral_kernels_for(const sqw_job *job, int64_t frames)
 {
     const sqw_spectral_state *state = job->state;
-    const sqw_transform *transform = (const sqw_transform *)job->problem;
-    /* A wide block costs little more than one frame while it fits the caches. */
-    const int64_t break_even = transform->fft.points < 16384 ? 1 : state->wide->lanes / 4;
-    return frames <= break_even ? state->narrow : state->wide;
+    return frames == 1 ? state->narrow : state->wide;
 }
 
 static int64_t samples_per_round(const sqw_framing *framing)

@@ -3,14 +3,11 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/tensor.h"
+#include "math/doubles.h"
+#include "math/elementary.h"
 #include "ops/feature_presets.h"
 #include "ops/mel.h"
 #include "ops/window.h"
-
-#define SQW_REAL_BITS 64
-#include "math/scalar.h"
-/* after the definition of vec */
-#include "math/elementary.h"
 
 static void adjust_framing(sqw_framing *framing, const sqw_feature_settings *s)
 {

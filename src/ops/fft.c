@@ -3,12 +3,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/scalar.h"
-#include "ops/roots.h"
-
-#define SQW_REAL_BITS 64
-#include "math/scalar.h"
-/* after the definition of vec */
+#include "math/doubles.h"
 #include "math/fft.h"
+#include "ops/roots.h"
 
 static int32_t without_factors_up_to(int32_t n, int32_t largest)
 {

@@ -4,12 +4,9 @@
 #include "base/options.h"
 #include "base/scalar.h"
 #include "base/tensor.h"
-#include "seqwave/istft.h"
-
-#define SQW_REAL_BITS 64
-#include "math/scalar.h"
-/* after the definition of vec */
+#include "math/doubles.h"
 #include "math/envelope.h"
+#include "seqwave/istft.h"
 
 static sqw_status check_overlap(const sqw_transform *transform, const sqw_istft_options *options)
 {

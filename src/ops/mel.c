@@ -3,12 +3,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/scalar.h"
-#include "ops/feature_presets.h"
-
-#define SQW_REAL_BITS 64
-#include "math/scalar.h"
-/* after the definition of vec */
+#include "math/doubles.h"
 #include "math/elementary.h"
+#include "ops/feature_presets.h"
 
 /* Slaney's scale is linear up to 1 kHz, which is 15 mels, and then has 27 mels to a factor of 6.4.
  * HTK's and Kaldi's differ only by a constant factor, which evenly spaced filters do not see. */

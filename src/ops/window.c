@@ -1,11 +1,8 @@
 #include "ops/window.h"
 
-#include "ops/roots.h"
-
-#define SQW_REAL_BITS 64
-#include "math/scalar.h"
-/* after the definition of vec */
+#include "math/doubles.h"
 #include "math/elementary.h"
+#include "ops/roots.h"
 
 const char *const sqw_window_names[] = {
     "rectangular",

@@ -6,7 +6,6 @@
 #include "cpu/kernels/spectral/prefetch.h"
 #include "cpu/simd/simd.h"
 #include "cpu/spectral.h"
-/* after the definition of vec */
 #include "math/fft.h"
 
 /* Which frames a block holds. Lanes beyond `used` hold anything, and are never stored. */
