@@ -20,19 +20,20 @@ static thread_memory take_thread_memory(sqw_arena *arena, const sqw_job *job)
     const sqw_features_problem *features = sqw_features_of(job);
     const sqw_recipe *recipe = &features->recipe;
     thread_memory memory = {.block = sqw_take_block(arena, job, recipe, SQW_ANALYSIS)};
-    if (!sqw_needs_whole_clip(recipe))
-        return memory;
-    memory.peaks = sqw_arena_take(arena, job->input.sequences, sizeof *memory.peaks);
-    memory.summary = sqw_arena_take(arena, sqw_summary_bytes(recipe), 1);
-    memory.normalisers = sqw_arena_take(arena, recipe->columns, sizeof *memory.normalisers);
-    memory.tile = sqw_arena_take(arena, (int64_t)TILE_FRAMES * recipe->columns,
-                                 sqw_dtype_size(features->transform.precision));
+    const int64_t clips = recipe->limits_range ? job->input.sequences : 0;
+    const int64_t columns = sqw_needs_whole_clip(recipe) ? recipe->columns : 0;
+    memory.peaks = sqw_arena_take(arena, clips, sizeof *memory.peaks);
+    memory.summary = sqw_arena_take(arena, columns ? sqw_summary_bytes(recipe) : 0, 1);
+    memory.normalisers = sqw_arena_take(arena, columns, sizeof *memory.normalisers);
+    memory.tile =
+        sqw_arena_take(arena, TILE_FRAMES * columns, sqw_dtype_size(features->transform.precision));
     return memory;
 }
 
 static thread_memory memory_of(const sqw_job *job, int thread)
 {
-    return take_thread_memory(&(sqw_arena){sqw_thread_scratch(job, thread), 0}, job);
+    sqw_arena arena = sqw_thread_arena(job, thread);
+    return take_thread_memory(&arena, job);
 }
 
 static const sqw_spectral_kernels *kernels_of(const sqw_job *job)

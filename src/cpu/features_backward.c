@@ -119,16 +119,16 @@ static void compute_values(const void *context, int64_t first, int64_t end, int 
 {
     const whole_clips *w = context;
     const sqw_spectral_task task = sqw_features_task(w->job, &w->job->input, w->values);
-    const sqw_block block = sqw_take_block(&(sqw_arena){sqw_thread_scratch(w->job, thread), 0},
-                                           w->job, task.recipe, SQW_ANALYSIS);
+    sqw_arena arena = sqw_thread_arena(w->job, thread);
+    const sqw_block block = sqw_take_block(&arena, w->job, task.recipe, SQW_ANALYSIS);
     sqw_spectral_kernels_for(w->job, w->values->rows)->features(&task, &block, first, end, NULL);
 }
 
 static void clips_backward(const void *context, int64_t first, int64_t end, int thread)
 {
     const whole_clips *w = context;
-    const clip_memory memory = take_clip_memory(&(sqw_arena){sqw_thread_scratch(w->job, thread), 0},
-                                                &sqw_features_of(w->job)->recipe);
+    sqw_arena arena = sqw_thread_arena(w->job, thread);
+    const clip_memory memory = take_clip_memory(&arena, &sqw_features_of(w->job)->recipe);
     for (int64_t s = first; s < end; s++) {
         const int64_t frames = sqw_length(w->values, s);
         const sqw_batch values = sqw_batch_slice(w->values, s, 0, frames);

@@ -113,7 +113,7 @@ typedef struct dispatch {
 static void run_rows(const void *context, int64_t first, int64_t end, int thread)
 {
     const dispatch *d = context;
-    sqw_arena arena = {sqw_thread_scratch(d->job, thread), 0};
+    sqw_arena arena = sqw_thread_arena(d->job, thread);
     const sqw_block block = sqw_take_block(&arena, d->job, d->task->recipe, d->direction);
     d->kernel(d->task, &block, first, end);
 }

@@ -78,7 +78,7 @@ static sqw_status read_sizes(sqw_conv_problem *conv, const sqw_sequence_conv_opt
 static sqw_status read_padding(const char *name, int64_t given, int64_t otherwise, int64_t *padding)
 {
     *padding = given == SQW_AUTO ? otherwise : given;
-    return sqw_check_range(name, *padding, -SQW_MAX_SIZE, SQW_MAX_SIZE);
+    return given == SQW_AUTO ? SQW_OK : sqw_check_range(name, given, -SQW_MAX_SIZE, SQW_MAX_SIZE);
 }
 
 static sqw_status read_taps(sqw_taps *taps, const sqw_sequence_conv_options *options)

@@ -107,6 +107,11 @@ def test_istft_stream_keeps_to_the_plans_length_with_either_sidedness(rng, lengt
     assert_same_bits(streamed(plan, frames, rng), plan(frames.T))
 
 
+def test_the_furthest_padding_start_reads_only_zeros(rng):
+    y = sw.sequence_conv(noise(rng, (4, 3)), np.ones((3, 3, 2), "float32"), padding_start=2**56)
+    assert y.tolist() == [[0, 0]] * 4
+
+
 def test_plans_copy_their_arrays(rng):
     x, window, weight = noise(rng, (9, 3), "float64"), np.ones(2), np.ones((2, 3, 1))
     expected = sw.stft(x, 2, window=window), sw.sequence_conv(x, weight)

@@ -17,13 +17,14 @@ typedef struct piece {
 } piece;
 
 /* From the windows' ends to their starts: then a sample meets earlier lanes first. */
-SQW_INLINE void add_frames(frame_values frames, int64_t count, real *const sums[LANES], int used)
+SQW_INLINE void add_frames(frame_values frames, int64_t count, real *sums, const int64_t at[LANES],
+                           int used)
 {
     int64_t k = count;
     for (; k % LANES; k--) {
         const vec value = frame_value(frames, k - 1);
         for (int lane = 0; lane < used; lane++)
-            sums[lane][k - 1] += lane_of(&value, lane);
+            sums[at[lane] + k - 1] += lane_of(&value, lane);
     }
     while ((k -= LANES) >= 0) {
         vec tile[LANES];
@@ -34,12 +35,12 @@ SQW_INLINE void add_frames(frame_values frames, int64_t count, real *const sums[
         UNROLL
         for (int lane = 0; lane < LANES; lane++)
             if (lane < used)
-                vstore(sums[lane] + k, vload(sums[lane] + k) + tile[lane]);
+                vstore(sums + at[lane] + k, vload(sums + at[lane] + k) + tile[lane]);
     }
 }
 
 static void add_block(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
-                      const lane_map *map, real *const sums[LANES])
+                      const lane_map *map, const int64_t at[LANES])
 {
     const sqw_framing *framing = &task->transform->framing;
     const int64_t count = framing->win_length * task->transform->parts;
@@ -52,9 +53,9 @@ static void add_block(const sqw_spectral_task *task, const sqw_block *block, fra
                        LANES * framing->hop * samples->row_stride);
     const frame_values frames = source(task, block, map, &wishes);
     if (frames.order && map->used == LANES)
-        add_frames(frames, count, sums, LANES);
+        add_frames(frames, count, block->sums, at, LANES);
     else
-        add_frames(frames, count, sums, map->used);
+        add_frames(frames, count, block->sums, at, map->used);
 }
 
 static void sum_pieces(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
@@ -65,13 +66,12 @@ static void sum_pieces(const sqw_spectral_task *task, const sqw_block *block, fr
     const piece *p = pieces, *end = pieces + piece_count;
     for (int64_t done = 0;;) { /* frames of piece p */
         lane_map map;
-        real *sums[LANES] = {NULL};
+        int64_t at[LANES] = {0}; /* where each frame starts among the sums */
         map.used = map.span_count = 0;
         while (p < end && map.used < LANES) {
             const int64_t count = sqw_min(p->frames.count - done, LANES - map.used);
             for (int64_t i = 0; i < count; i++)
-                sums[map.used + i] =
-                    (real *)block->sums + p->frames_at + (done + i) * framing->hop * parts;
+                at[map.used + i] = p->frames_at + (done + i) * framing->hop * parts;
             if (count > 0)
                 add_span(&map, (sqw_span){p->frames.sequence, p->frames.first + done, count});
             done += count;
@@ -80,7 +80,7 @@ static void sum_pieces(const sqw_spectral_task *task, const sqw_block *block, fr
         }
         if (!map.used)
             return;
-        add_block(task, block, source, &map, sums);
+        add_block(task, block, source, &map, at);
     }
 }
 
