@@ -85,6 +85,32 @@ static bool check_nothing_follows(source *bytes, int64_t end, int order)
                 bytes->size - end);
 }
 
+static bool fail_as_joined(void)
+{
+    return fail("it is several files joined, of which only one could be read; split it");
+}
+
+/* Where the tags at the end of a WAV with no size begin: at a known chunk, from which whole chunks
+ * lead exactly to the end. */
+static int64_t find_trailing_chunks(source *bytes, int64_t data, int order)
+{
+    enum { SEARCHED = 1 << 15 };
+    for (int64_t first = bytes->size - data > SEARCHED ? bytes->size - SEARCHED : data;
+         first + 8 <= bytes->size; first++) {
+        if (!has_text(bytes, first, "LIST") && !has_text(bytes, first, "id3 ") &&
+            !has_text(bytes, first, "ID3 ") && !has_text(bytes, first, "cue "))
+            continue;
+        for (int64_t at = first; at + 8 <= bytes->size && starts_metadata(bytes, at, order);) {
+            const int64_t size = (int64_t)number_at(bytes, at + 4, 4, order);
+            const int64_t end = at + 8 + size;
+            at = end + size % 2;
+            if (end == bytes->size || at == bytes->size)
+                return first;
+        }
+    }
+    return bytes->size;
+}
+
 static bool check_wav(source *bytes, container *found)
 {
     const int order = has_text(bytes, found->start, "RIFX") ? BIG : LITTLE;
@@ -105,6 +131,7 @@ static bool check_wav(source *bytes, container *found)
         return check_room(bytes, data, size) &&
                check_nothing_follows(bytes, data + (int64_t)size, order);
     found->endless_start = data;
+    found->end = find_trailing_chunks(bytes, data, order);
     return true;
 }
 
@@ -115,9 +142,22 @@ static bool check_wave64(source *bytes, container *found)
         const uint64_t size = number_at(bytes, at + 16, 8, LITTLE);
         if (size < HEAD || size >= INT64_MAX / 2)
             break;
-        if (has_text(bytes, at, "data"))
-            return check_room(bytes, at + HEAD, size - HEAD);
-        at += (int64_t)(size + 7) / 8 * 8;
+        const int64_t next = at + (int64_t)(size + 7) / 8 * 8;
+        if (has_text(bytes, at, "data")) {
+            if (!check_room(bytes, at + HEAD, size - HEAD))
+                return false;
+            const int64_t end = at + (int64_t)size;
+            if (has_text(bytes, end, "riff") || has_text(bytes, next, "riff"))
+                return fail_as_joined();
+            const uint64_t following = number_at(bytes, next + 16, 8, LITTLE);
+            const bool chunk_follows =
+                following >= HEAD && following <= (uint64_t)(bytes->size - next);
+            if (!chunk_follows && size == HEAD) /* a placeholder */
+                return true;
+            found->end = end;
+            return chunk_follows || check_nothing_follows(bytes, end, LITTLE);
+        }
+        at = next;
     }
     return true;
 }
@@ -127,6 +167,9 @@ static bool check_aiff(source *bytes, container *found)
     const int64_t data = find_chunk(bytes, found->start, "SSND", BIG);
     found->known = data != 0;
     const uint64_t size = data ? number_at(bytes, data - 4, 4, BIG) : 0;
+    if (has_text(bytes, found->start + 8 + (int64_t)number_at(bytes, found->start + 4, 4, BIG),
+                 "FORM"))
+        return fail_as_joined();
     const bool piped_by_sox = size >> 16 == 0x7F00 || size >> 16 == 0x7EFF;
     return is_placeholder(size) || piped_by_sox || check_room(bytes, data, size);
 }
@@ -136,7 +179,40 @@ static bool check_au(source *bytes, container *found)
     const int order = has_text(bytes, found->start, ".snd") ? BIG : LITTLE;
     const int64_t data = found->start + (int64_t)number_at(bytes, found->start + 4, 4, order);
     const uint64_t size = number_at(bytes, found->start + 8, 4, order);
-    return is_placeholder(size) || check_room(bytes, data, size);
+    if (is_placeholder(size))
+        return true;
+    const int64_t end = data + (int64_t)size;
+    if (has_text(bytes, end, ".snd") || has_text(bytes, end, "dns."))
+        return fail_as_joined();
+    return check_room(bytes, data, size);
+}
+
+static bool check_caf(source *bytes, container *found)
+{
+    enum { HEAD = 12 };
+    found->known = false; /* a cut shows in libsndfile's log */
+    for (int64_t at = found->start + 8; at + HEAD <= bytes->size;) {
+        const uint64_t size = number_at(bytes, at + 4, 8, BIG);
+        if (has_text(bytes, at, "caff") || has_text(bytes, at + 1, "caff")) /* past a pad byte */
+            return fail_as_joined();
+        if (size > (uint64_t)bytes->size)
+            break;
+        at += HEAD + (int64_t)size;
+    }
+    return true;
+}
+
+/* The decoder reports all faults but a second stream, whose first eight bytes are fixed. */
+static bool check_flac(source *bytes, container *found)
+{
+    char piece[4096];
+    for (int64_t at = found->start + 1, count;
+         (count = source_read(bytes, at, piece, sizeof piece)) > 0; at += count)
+        for (const char *f = piece; (f = memchr(f, 'f', (size_t)(piece + count - f))); f++)
+            if (has_text(bytes, at + (f - piece), "fLaC") &&
+                (number_at(bytes, at + (f - piece) + 4, 4, BIG) & 0x7FFFFFFF) == 34)
+                return fail_as_joined();
+    return true;
 }
 
 static uint64_t sphere_field(const char *header, const char *name)
@@ -158,9 +234,34 @@ static bool check_sphere(source *bytes, container *found)
                           sphere_field(header, "sample_n_bytes -i "));
 }
 
+static void fill_crc_table(uint32_t table[256])
+{
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t crc = byte << 24;
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc << 1 ^ (crc >> 31 ? 0x04C11DB7 : 0);
+        table[byte] = crc;
+    }
+}
+
+/* The decoder passes over a page that fails this, and does not always say so. */
+static bool ogg_checksum_holds(source *bytes, int64_t at, int64_t size, const uint32_t table[256])
+{
+    enum { CHECKSUM = 22, LARGEST_PAGE = 27 + 255 * 256 };
+    unsigned char page[LARGEST_PAGE];
+    size = source_read(bytes, at, page, size);
+    memset(page + CHECKSUM, 0, 4);
+    uint32_t crc = 0;
+    for (int64_t i = 0; i < size; i++)
+        crc = crc << 8 ^ table[crc >> 24 ^ page[i]];
+    return crc == number_at(bytes, at + CHECKSUM, 4, LITTLE);
+}
+
 static bool check_ogg(source *bytes, container *found)
 {
     enum { HEAD = 27, LAST_PAGE = 4 };
+    uint32_t table[256];
+    fill_crc_table(table);
     int64_t at = found->start;
     for (bool last = false; !last;) {
         const int64_t segments = (int64_t)number_at(bytes, at + HEAD - 1, 1, LITTLE);
@@ -170,9 +271,11 @@ static bool check_ogg(source *bytes, container *found)
         int64_t size = HEAD + segments;
         for (int64_t i = 0; i < segments; i++)
             size += (int64_t)number_at(bytes, at + HEAD + i, 1, LITTLE);
-        at += size;
-        if (at > bytes->size)
+        if (at + size > bytes->size)
             return fail("it is truncated: it ends before its last Ogg page does");
+        if (!ogg_checksum_holds(bytes, at, size, table))
+            return fail("it is damaged: the Ogg page at byte %" PRId64 " has a bad checksum", at);
+        at += size;
     }
     return !has_text(bytes, at, "OggS") ||
            fail("it holds several Ogg streams, of which only one could be read; split it");
@@ -222,14 +325,16 @@ bool container_check(source *bytes, container *found)
         const char *magic;
         bool (*check)(source *, container *);
     } kinds[] = {
-        {"RIFF", check_wav},  {"RIFX", check_wav}, {"RF64", check_wav}, {"riff", check_wave64},
-        {"FORM", check_aiff}, {".snd", check_au},  {"dns.", check_au},  {"NIST_1A", check_sphere},
-        {"OggS", check_ogg},  {"fLaC", NULL}, /* its decoder reports all faults */
+        {"RIFF", check_wav},  {"RIFX", check_wav},  {"RF64", check_wav}, {"riff", check_wave64},
+        {"FORM", check_aiff}, {".snd", check_au},   {"dns.", check_au},  {"NIST_1A", check_sphere},
+        {"OggS", check_ogg},  {"fLaC", check_flac}, {"caff", check_caf},
     };
-    *found = (container){.known = true, .start = skip_id3_tags(bytes)};
+    *found = (container){.known = true, .start = skip_id3_tags(bytes), .end = bytes->size};
+    if (has_text(bytes, 0, "\x93NUMPY"))
+        return fail("it is a NumPy array, not a recording");
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (has_text(bytes, found->start, kinds[i].magic))
-            return !kinds[i].check || kinds[i].check(bytes, found);
+            return kinds[i].check(bytes, found);
     found->known = is_mpeg_frame(bytes, found->start);
     return !found->known || check_mpeg(bytes, found);
 }

@@ -10,6 +10,7 @@ typedef struct container {
     bool unknown_length;   /* MPEG audio with no frame count, whose length libsndfile guesses */
     int64_t start;         /* of the header, past any ID3 tags */
     int64_t endless_start; /* of the samples, if a WAV's size is a placeholder; or else 0 */
+    int64_t end;           /* before any metadata that libsndfile would take for samples */
 } container;
 
 bool container_check(source *bytes, container *found);

@@ -176,6 +176,7 @@ static bool open_file(decoder *codec, const raw_format *raw)
     if (codec->bytes.size == 0)
         return fail("it is empty");
     const bool whole = container_check(&codec->bytes, &codec->layout);
+    codec->bytes.size = codec->layout.end;
     return check_reads(codec) && whole && decoder_rewind(codec) &&
            (!codec->layout.endless_start || open_endless_wav(codec));
 }

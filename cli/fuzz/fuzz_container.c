@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bytes.size = bytes.cache_size = (int64_t)size;
     container found;
     if (container_check(&bytes, &found))
-        require(found.start <= bytes.size && found.endless_start <= bytes.size);
+        require(found.start <= found.end && found.endless_start <= found.end &&
+                found.end <= bytes.size);
     require(bytes.error == 0);
     return 0;
 }

@@ -167,6 +167,36 @@ def test_a_wav_with_more_audio_than_it_declares_is_named():
         assert_same_bits(decoded("-", input=wav + ending), samples_of("a.wav"))
 
 
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+@pytest.mark.parametrize("position", [1500, -20])
+def test_every_ogg_page_is_checked(subtype, position):
+    content = np.fromfile(record("a.ogg", 48000, subtype=subtype), np.uint8)
+    content[position] ^= 0xFF
+    assert "bad checksum" in refusal(f"{KALDI} -", input=content.tobytes())
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
+@pytest.mark.parametrize("tags", [b"LIST\4\0\0\0INFO", b"id3 \3\0\0\0abc\0LIST\4\0\0\0INFO"])
+def test_tags_after_a_piped_wav_are_not_samples(subtype, tags):
+    path = record("a.wav", 1001, subtype=subtype)
+    piped = with_sizes(path.read_bytes(), 2**32 - 1, 2**32 - 1)
+    assert_same_bits(decoded("-", input=piped + tags), samples_of(path))
+
+
+def test_samples_that_spell_a_chunks_name_are_samples():
+    wav = record("a.wav", 1000).read_bytes() + b"LIST\4\0\0\0INFO" + bytes(8)
+    assert len(decoded("-", input=with_sizes(wav, 0, 0))) == 1010
+
+
+@pytest.mark.parametrize("length", [1000, 1001])
+def test_a_chunk_after_a_wave64s_samples_is_not_samples(length):
+    path = record("a.w64", length)
+    content = path.read_bytes()
+    content += bytes(-len(content) % 8) + b"junk" + bytes(12) + struct.pack("<Q", 824) + b"x" * 800
+    content = content[:16] + struct.pack("<Q", len(content)) + content[24:]
+    assert_same_bits(decoded("-", input=content), samples_of(path))
+
+
 def test_ogg_cut_between_pages_is_truncated():
     whole = record("a.ogg", 96000).read_bytes()
     Path("a.ogg").write_bytes(whole[: whole.rindex(b"OggS")])
@@ -183,7 +213,7 @@ def test_a_damaged_file_is_named(name, width):
     assert "damaged" in refusal(f"{KALDI} {name}")
 
 
-@pytest.mark.parametrize("name", ["a.ogg", "a.mp3"])
+@pytest.mark.parametrize("name", ["a.ogg", "a.mp3", "a.flac", "a.au", "a.caf", "a.aiff", "a.w64"])
 def test_joined_files_are_not_cut_to_the_first(name):
     Path(name).write_bytes(record(name, 48000).read_bytes() * 2)
     assert "several" in refusal(f"{KALDI} {name}")

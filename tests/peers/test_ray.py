@@ -119,6 +119,8 @@ def test_whole_files_in_every_form():
     put({f"piped-{size}": with_sizes(wav, size, size) for size in (0, 0x7FFFF000, 2**32 - 1)})
     put({"big": audio(endian="BIG"), "big-piped": with_sizes(audio(endian="BIG"), 0, 0)})
     put({"zeros": wav + bytes(5000), "chunk": wav + b"id3 \0\x10\0\0" + b"x" * 4096})
+    put({"piped-tags": with_sizes(wav, 0, 0) + b"LIST\4\0\0\0INFO"})
+    put({"junk": audio(format="W64") + b"junk" + bytes(12) + struct.pack("<Q", 32) + b"x" * 8})
     put({"tagged": id3 + audio(format="FLAC") + b"TAG" + b" " * 125})
     assert all(row["frames"] for row in against_the_command(KALDI).values())
 
@@ -136,7 +138,9 @@ def test_damaged_files_are_rows_with_the_commands_cause():
     whole = {name: audio(96000, format=name) for name in formats.split()}
     put({f"cut-{name}": content[:-200] for name, content in whole.items()})
     put({f"head-{name}": whole[name][:30] for name in ("WAV", "W64", "AU", "FLAC", "OGG")})
-    put({f"twice-{name}": whole[name] * 2 for name in ("WAV", "OGG", "MP3")})
+    joined = "WAV W64 AIFF AU CAF FLAC OGG MP3"
+    put({f"twice-{name}": audio(96000, format=name) * 2 for name in joined.split()})
+    put({"last-page": whole["OGG"][:-20] + bytes(20), "array": b"\x93NUMPY" + bytes(200)})
     put({f"hole-{n}": whole[n][:9000] + bytes(900) + whole[n][9900:] for n in ("FLAC", "OGG")})
     put({"piped": with_sizes(audio(channels=2), 0, 0)[:-2], "slow": audio(rate=10)})
     put({"empty": b"", "text": b"some words, and no audio at all", "tag": b"ID3"})

@@ -146,7 +146,7 @@ def decode(data: bytes, rate: int, channel: int | None) -> Recording:
         raise BadFile("it is empty")
     data = _container.without_leading_tags(data)
     layout = _container.check(data)
-    with _open(data, layout) as decoder:
+    with _open(data[: layout.end], layout) as decoder:
         source_rate, channels = decoder.samplerate, decoder.channels
         if channel is not None and channel >= channels:
             raise BadFile(f"channel is {channel}, but its channels are 0 to {channels - 1}")

@@ -4,6 +4,7 @@ The verdicts are those of cli/audio/container.c, and a test holds the two togeth
 """
 
 import re
+import zlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,9 @@ Order = Literal["little", "big"]
 
 _STRAY_BYTES = 512
 _ZEROS = re.compile(rb"\0*")
+_SEARCHED_FOR_TAGS = 1 << 15
+_REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+_JOINED = "it is several files joined, of which only one could be read; split it"
 
 
 class BadFile(Exception):
@@ -22,6 +26,7 @@ class Layout:
     known: bool = True  # if not, only libsndfile's log can tell that it was cut
     endless_start: int = 0  # where the samples start in a WAV whose size is a placeholder
     unknown_length: bool = False  # MPEG audio with no frame count
+    end: int | None = None  # before any metadata that libsndfile would take for samples
 
 
 def _number(data: bytes, at: int, width: int, order: Order) -> int:
@@ -75,6 +80,20 @@ def _check_nothing_follows(data: bytes, end: int, order: Order) -> None:
         )
 
 
+def _find_trailing_chunks(data: bytes, start: int, order: Order) -> int | None:
+    """A known chunk, from which whole chunks lead exactly to the end."""
+    names = re.compile(rb"LIST|id3 |ID3 |cue ")
+    for first in names.finditer(data, max(start, len(data) - _SEARCHED_FOR_TAGS)):
+        at = first.start()
+        while at + 8 <= len(data) and _starts_metadata(data, at, order):
+            size = _number(data, at + 4, 4, order)
+            end = at + 8 + size
+            at = end + size % 2
+            if len(data) in (end, at):
+                return first.start()
+    return None
+
+
 def _wav(data: bytes) -> Layout:
     order: Order = "big" if data.startswith(b"RIFX") else "little"
     if not (start := _find_chunk(data, b"data", order)):
@@ -88,7 +107,7 @@ def _wav(data: bytes) -> Layout:
         and (size or _number(data, start + 4, 4, order) <= total)
     )
     if _is_placeholder(size) and not finished:
-        return Layout(endless_start=start)
+        return Layout(endless_start=start, end=_find_trailing_chunks(data, start, order))
     _check_room(data, start, size)
     _check_nothing_follows(data, start + size, order)
     return Layout()
@@ -97,10 +116,17 @@ def _wav(data: bytes) -> Layout:
 def _wave64(data: bytes) -> Layout:
     at, head = 40, 24  # a GUID and a size that counts them both
     while head <= (size := _number(data, at + 16, 8, "little")) < 2**62:
+        end, after = at + size, at + (size + 7) // 8 * 8
         if data.startswith(b"data", at):
             _check_room(data, at + head, size - head)
-            break
-        at += (size + 7) // 8 * 8
+            if data.startswith(b"riff", end) or data.startswith(b"riff", after):
+                raise BadFile(_JOINED)
+            if not head <= _number(data, after + 16, 8, "little") <= len(data) - after:
+                if size == head:  # a placeholder
+                    break
+                _check_nothing_follows(data, end, "little")
+            return Layout(end=end)
+        at = after
     return Layout()
 
 
@@ -108,6 +134,8 @@ def _aiff(data: bytes) -> Layout:
     if not (start := _find_chunk(data, b"SSND", "big")):
         return Layout(known=False)
     size = _number(data, start - 4, 4, "big")
+    if data.startswith(b"FORM", 8 + _number(data, 4, 4, "big")):
+        raise BadFile(_JOINED)
     piped_by_sox = size >> 16 in (0x7F00, 0x7EFF)
     if not _is_placeholder(size) and not piped_by_sox:
         _check_room(data, start, size)
@@ -117,7 +145,26 @@ def _aiff(data: bytes) -> Layout:
 def _au(data: bytes) -> Layout:
     order: Order = "big" if data.startswith(b".snd") else "little"
     if not _is_placeholder(size := _number(data, 8, 4, order)):
-        _check_room(data, _number(data, 4, 4, order), size)
+        start = _number(data, 4, 4, order)
+        if data.startswith((b".snd", b"dns."), start + size):
+            raise BadFile(_JOINED)
+        _check_room(data, start, size)
+    return Layout()
+
+
+def _caf(data: bytes) -> Layout:
+    at, head = 8, 12
+    while at + head <= len(data):
+        if b"caff" in data[at : at + 5]:  # perhaps past a pad byte
+            raise BadFile(_JOINED)
+        at += head + _number(data, at + 4, 8, "big")
+    return Layout(known=False)
+
+
+def _flac(data: bytes) -> Layout:
+    """The decoder reports all faults but a second stream, whose first eight bytes are fixed."""
+    if re.compile(rb"fLaC[\0\x80]\0\0\x22").search(data, 1):
+        raise BadFile(_JOINED)
     return Layout()
 
 
@@ -132,6 +179,13 @@ def _sphere(data: bytes) -> Layout:
     return Layout()
 
 
+def _ogg_checksum_holds(page: bytes) -> bool:
+    """Ogg's CRC is zlib's with the bits in the other order, and with no inversions."""
+    blanked = page[:22] + bytes(4) + page[26:]
+    crc = zlib.crc32(blanked.translate(_REVERSED_BITS), 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return crc.to_bytes(4, "big").translate(_REVERSED_BITS) == page[22:26]
+
+
 def _ogg(data: bytes) -> Layout:
     at, head, last = 0, 27, 0
     while not last:
@@ -139,9 +193,12 @@ def _ogg(data: bytes) -> Layout:
             raise BadFile(f"it is damaged: there is no Ogg page at byte {at}")
         last = _number(data, at + 5, 1, "big") & 4
         segments = _number(data, at + head - 1, 1, "big")
-        at += head + segments + sum(data[at + head : at + head + segments])
-        if at > len(data):
+        end = at + head + segments + sum(data[at + head : at + head + segments])
+        if end > len(data):
             raise BadFile("it is truncated: it ends before its last Ogg page does")
+        if not _ogg_checksum_holds(data[at:end]):
+            raise BadFile(f"it is damaged: the Ogg page at byte {at} has a bad checksum")
+        at = end
     if data.startswith(b"OggS", at):
         raise BadFile("it holds several Ogg streams, of which only one could be read; split it")
     return Layout()
@@ -172,6 +229,8 @@ _KINDS = (
     ((b".snd", b"dns."), _au),
     ((b"NIST_1A",), _sphere),
     ((b"OggS",), _ogg),
+    ((b"fLaC",), _flac),
+    ((b"caff",), _caf),
 )
 
 
@@ -188,9 +247,11 @@ def without_leading_tags(data: bytes) -> bytes:
 
 def check(data: bytes) -> Layout:
     """Raises BadFile if the file is not whole."""
+    if data.startswith(b"\x93NUMPY"):
+        raise BadFile("it is a NumPy array, not a recording")
     for magics, check_kind in _KINDS:
         if data.startswith(magics):
             return check_kind(data)
     if _starts_mpeg(data, 0):
         return _mpeg(data)
-    return Layout(known=data.startswith(b"fLaC"))  # whose decoder reports all faults
+    return Layout(known=False)
