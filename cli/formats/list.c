@@ -76,33 +76,35 @@ static bool split_lines(char *text, bool (*exists)(const char *path), list *pars
     return true;
 }
 
-/* A line is read the way that names a file. If neither does, it goes with the most of its list. */
-static void find_ids(bool (*exists)(const char *path), list *parsed)
+/* Decided once for the whole list, or a missing "my talk.wav" would be read as talk.wav. */
+static bool find_ids(bool (*exists)(const char *path), list *parsed)
 {
-    size_t with_id = 0, without = 0;
+    size_t with_id = 0, without = 0, plain_line = 0;
     for (size_t i = 0; i < parsed->count; i++) {
-        list_entry *entry = &parsed->entries[i];
+        const list_entry *entry = &parsed->entries[i];
         const char *rest = after_id(entry->path);
         if (!rest || exists(entry->path)) {
-            without++;
+            if (without++ == 0)
+                plain_line = entry->line;
         } else if (is_quoted(rest) || exists(rest)) {
-            split_off_id(entry);
             with_id++;
         }
     }
-    for (size_t i = 0; i < parsed->count && with_id >= without; i++) {
-        list_entry *entry = &parsed->entries[i];
-        if (!entry->id && after_id(entry->path) && !exists(entry->path))
-            split_off_id(entry);
-    }
+    if (without)
+        return with_id <= without ||
+               fail("line %zu is a path alone, and others have an id; give every line an id, "
+                    "or none",
+                    plain_line);
+    for (size_t i = 0; i < parsed->count; i++)
+        split_off_id(&parsed->entries[i]);
+    return true;
 }
 
 bool list_parse(char *text, bool (*exists)(const char *path), list *parsed)
 {
     *parsed = (list){0};
-    if (!split_lines(text, exists, parsed))
+    if (!split_lines(text, exists, parsed) || !find_ids(exists, parsed))
         return false;
-    find_ids(exists, parsed);
     for (size_t i = 0; i < parsed->count; i++) {
         list_entry *entry = &parsed->entries[i];
         entry->path = unquote(entry->path);

@@ -186,6 +186,14 @@ def test_a_list_of_paths(encoding, newline):
     assert files_in() == ["a.npy", "manifest.jsonl", "my café 🎤.npy", "sub/b c.npy"]
 
 
+def test_a_missing_path_is_not_read_as_an_id_and_a_path():
+    record("a.wav")
+    record("talk.wav")
+    messages = run(f"{KALDI} --list -", input=b"a.wav\nmy talk.wav\n", status=1).messages
+    assert "my talk.wav: cannot open" in messages
+    assert files_in() == ["a.npy", "manifest.jsonl"]
+
+
 def test_a_kaldi_list_names_outputs_by_id():
     first, second = record("x/a b.wav"), record("y/a.wav", seed=1)
     lines = b"lost x/gone.wav\nutt.1 x/a b.wav\nspeaker/2\t y/a.wav\nagain y/a.wav\n"
@@ -204,6 +212,7 @@ def test_a_kaldi_list_names_outputs_by_id():
         (b"one a.wav\none b.wav\n", "would both be written to one.npy"),
         (b"one a.wav\n../up b.wav\n", "line 2 has the id '../up'"),
         (b"\none sox a.wav -t wav - |\n", "line 2 is a command"),
+        (b"one a.wav\nb.wav\ntwo b.wav\n", "line 2 is a path alone"),
         (b"x" * 9000, "the limit is 8192"),
         (b"a.wav\0b.wav", "NUL"),
         (b"\n\n", "found no audio files"),
