@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,6 +33,39 @@ bool same_file(const char *first, const char *second)
     struct stat a, b;
     return stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) &&
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* Cuts off the last name that is not ".", and returns it. Both strings are the caller's to free. */
+static char *take_name(char **path)
+{
+    for (;;) {
+        char *copy = format("%s", *path), *name = format("%s", basename(copy));
+        char *parent = format("%s", dirname(*path));
+        free(copy);
+        free(*path);
+        *path = parent;
+        if (strcmp(name, ".") != 0 || strcmp(parent, ".") == 0)
+            return name;
+        free(name);
+    }
+}
+
+bool same_place(const char *first, const char *second)
+{
+    struct stat a, b;
+    const bool has_first = stat(first, &a) == 0, has_second = stat(second, &b) == 0;
+    if (has_first || has_second)
+        return has_first && has_second && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    if (strcmp(first, second) == 0)
+        return true;
+    char *parents[] = {format("%s", first), format("%s", second)};
+    char *names[] = {take_name(&parents[0]), take_name(&parents[1])};
+    const bool same = strcmp(names[0], names[1]) == 0 && same_place(parents[0], parents[1]);
+    for (int i = 0; i < 2; i++) {
+        free(parents[i]);
+        free(names[i]);
+    }
+    return same;
 }
 
 int open_input(const char *path)

@@ -11,6 +11,9 @@ const char *input_name(const char *path); /* for messages */
 bool is_folder(const char *path);
 bool same_file(const char *first, const char *second);
 
+/* Whether two paths lead to one name in one folder, though neither need exist yet. */
+bool same_place(const char *first, const char *second);
+
 /* These give a descriptor to close, or -1. A scratch file lies in $TMPDIR and has no name. */
 int open_input(const char *path);
 int open_scratch(void);

@@ -8,6 +8,7 @@ void add_batch_options(parser *line, batch_job *job, bool ragged_result)
 {
     add_text(line, "offsets", "LIST", &job->offsets_text,
              "the input is ragged: 0,3,4 or a .npy file");
+    mark_input(line);
     job->ragged_result = ragged_result;
     if (ragged_result)
         add_text(line, "output-offsets", "FILE", &job->output_offsets_path,
@@ -17,13 +18,9 @@ void add_batch_options(parser *line, batch_job *job, bool ragged_result)
 bool batch_load(const parser *line, batch_job *job)
 {
     job->input_path = only_input(line, &job->common);
-    if (job->output_offsets_path) {
-        require_output(line, job->output_offsets_path, job->input_path);
-        if (!job->offsets_text)
-            usage_error(line, "--output-offsets needs --offsets");
-        if (strcmp(job->output_offsets_path, job->common.output) == 0)
-            usage_error(line, "--output-offsets and --output name the same file");
-    }
+    require_second_output(line, "--output-offsets", job->output_offsets_path, &job->common);
+    if (job->output_offsets_path && !job->offsets_text)
+        usage_error(line, "--output-offsets needs --offsets");
     if (!array_load_integers(&job->offsets, job->offsets_text))
         usage_error(line, "--offsets: %s", failure());
     if (!array_load(&job->input, job->input_path))

@@ -17,14 +17,42 @@ void parse_with_common(parser *line, char **words, common_options *common)
     set_quiet(common->quiet);
 }
 
-void require_output(const parser *line, const char *path, const char *input)
+static const char *written_file(const char *path)
+{
+    return is_standard_stream(path) ? "/dev/stdout" : path;
+}
+
+void protect_input(const parser *line, const char *path, const char *input)
+{
+    if (same_file(written_file(path), is_standard_stream(input) ? "/dev/stdin" : input))
+        usage_error(line, "%s is an input, and would be overwritten", path);
+}
+
+void protect_option_files(const parser *line, const char *path)
+{
+    for (const option *each = line->options; each < line->options + line->option_count; each++) {
+        if (!each->names_input || !each->given)
+            continue;
+        if (each->lines) {
+            char *copy = format("%s", each->lines->data);
+            for (char *rest = copy; rest;)
+                protect_input(line, path, strsep(&rest, "\n"));
+            free(copy);
+        } else if (*each->text &&
+                   (strcmp(each->value_name, "FILE") == 0 || ends_with(*each->text, ".npy"))) {
+            protect_input(line, path, *each->text);
+        }
+    }
+}
+
+static void require_output(const parser *line, const char *path)
 {
     if (!path)
         usage_error(line, "name the output with -o");
     if (is_standard_stream(path) && isatty(STDOUT_FILENO))
         usage_error(line, "standard output is a terminal; redirect it, or name a file");
-    if (same_file(path, input))
-        usage_error(line, "%s is the input, and would be overwritten", path);
+    protect_input(line, path, line->operands[0]);
+    protect_option_files(line, path);
     if (is_folder(path) || ends_with(path, "/"))
         usage_error(line, "%s is a folder; name a file", path);
 }
@@ -33,17 +61,18 @@ const char *only_input(const parser *line, const common_options *common)
 {
     if (line->operand_count != 1)
         usage_error(line, "%s takes one input, not %zu", line->about->name, line->operand_count);
-    require_output(line, common->output, line->operands[0]);
+    require_output(line, common->output);
     return line->operands[0];
 }
 
-void require_picture(const parser *line, const char *path, const common_options *common)
+void require_second_output(const parser *line, const char *option_name, const char *path,
+                           const common_options *common)
 {
     if (!path)
         return;
-    require_output(line, path, line->operands[0]);
-    if (strcmp(path, common->output) == 0)
-        usage_error(line, "--png and --output name the same file");
+    require_output(line, path);
+    if (same_place(written_file(path), written_file(common->output)))
+        usage_error(line, "%s and --output name the same file", option_name);
 }
 
 void add_audio_options(parser *line, audio_options *reading)

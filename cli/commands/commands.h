@@ -22,11 +22,14 @@ void parse_with_common(parser *line, char **words, common_options *common);
 /* Exits with wrong usage unless there is one input, and an output that can take the result. */
 const char *only_input(const parser *line, const common_options *common);
 
-/* Exits with wrong usage if `path` is NULL, or writing it would harm the input or the terminal. */
-void require_output(const parser *line, const char *path, const char *input);
+/* These exit with wrong usage if writing `path` would replace `input`, or a file of an option. */
+void protect_input(const parser *line, const char *path, const char *input);
+void protect_option_files(const parser *line, const char *path);
 
-/* The same for the picture of the only input, if one is asked for. */
-void require_picture(const parser *line, const char *path, const common_options *common);
+/* Exits with wrong usage if `path`, which `option_name` gave or left NULL, cannot be written beside
+ * the output of the only input. */
+void require_second_output(const parser *line, const char *option_name, const char *path,
+                           const common_options *common);
 
 void add_audio_options(parser *line, audio_options *reading);
 

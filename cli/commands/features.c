@@ -27,9 +27,11 @@ static void parse_request(request *asked, char **words)
     add_text(line, "preset", "NAME", &asked->preset, "whisper, kaldi, nemo, librosa or torchaudio");
     add_text(line, "settings", "FILE", &asked->settings_path,
              "saved settings, in place of a preset");
+    mark_input(line);
     add_lines(line, "set", "KEY=VALUE", &asked->overrides, "override a setting; may be repeated");
     add_flag(line, "print-settings", &asked->print_settings, "print every setting, and stop");
     add_lines(line, "list", "FILE", &asked->lists, "read inputs from lines of 'path' or 'id path'");
+    mark_input(line);
     add_text(line, "shard", "I/N", &asked->shard, "take share I of N, counted from 0");
     add_flag(line, "force", &asked->force, "compute again what is up to date");
     add_text(line, "png", "PATH", &asked->picture, "draw the features too, to a file or a folder");
@@ -83,7 +85,7 @@ static bool is_single(const request *asked)
 static int run_single(request *asked)
 {
     const char *input = only_input(&asked->line, &asked->common);
-    require_picture(&asked->line, asked->picture, &asked->common);
+    require_second_output(&asked->line, "--png", asked->picture, &asked->common);
     settle_audio_options(&asked->line, &asked->how.audio, input);
     return extract_alone(&asked->how, input, asked->common.output, asked->picture);
 }
@@ -123,6 +125,29 @@ static bool gather(request *asked, input_set *inputs)
     return inputs_name(inputs);
 }
 
+/* Only a file that is named like an output can be in the way of one. */
+static void protect_inputs(const request *asked, const input_set *inputs)
+{
+    size_t *at_risk = NULL, count = 0;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (ends_with(inputs->items[i].path, ".npy") || ends_with(inputs->items[i].path, ".png")) {
+            at_risk = grow_by_one(at_risk, count, sizeof *at_risk);
+            at_risk[count++] = i;
+        }
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *name = inputs->items[i].name;
+        char *paths[] = {format("%s/%s", asked->common.output, name),
+                         asked->picture ? picture_path_of(asked->picture, name) : NULL};
+        for (size_t p = 0; p < COUNT_OF(paths) && paths[p]; p++) {
+            protect_option_files(&asked->line, paths[p]);
+            for (size_t r = 0; r < count; r++)
+                protect_input(&asked->line, paths[p], inputs->items[at_risk[r]].path);
+            free(paths[p]);
+        }
+    }
+    free(at_risk);
+}
+
 static int run_corpus(request *asked, const char *settings)
 {
     int64_t index = 0, count = 1;
@@ -147,6 +172,7 @@ static int run_corpus(request *asked, const char *settings)
     input_set inputs = {.raw = asked->how.audio.raw.encoding != NULL};
     int status = exit_status(gather(asked, &inputs));
     if (status == EXIT_SUCCESS) {
+        protect_inputs(asked, &inputs);
         inputs_keep_shard(&inputs, index, count);
         if (!corpus_run(&asked->how, &inputs, &options) || inputs.unreadable)
             status = EXIT_FAILURE;

@@ -1,6 +1,5 @@
 /* seqwave pad, conv and pool. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "commands/batch.h"
 
@@ -26,6 +25,7 @@ static int run_pad(const command *self, char **words)
     batch_job job = {0};
     parser line = {.about = self};
     add_text(&line, "paddings", "LIST", &paddings, "before and after, for each axis: 1,1,2,2");
+    mark_input(&line);
     add_text(&line, "mode", "NAME", &options.mode, "reflect (default) or symmetric");
     add_flag(&line, "repeat", &options.repeat, "keep folding if a pad is longer than its axis");
     add_batch_options(&line, &job, true);
@@ -52,19 +52,22 @@ static int run_conv(const command *self, char **words)
 {
     sqw_sequence_conv_options options = sqw_sequence_conv_defaults();
     const char *weight_path = NULL, *bias_path = NULL, *padding_path = NULL;
-    double act_param = NAN;
+    double act_param = 0;
     bool conv1d = false;
     batch_job job = {0};
     parser line = {.about = self};
     add_text(&line, "weight", "FILE", &weight_path,
              "[F, K/groups, N], or Paddle's [F*K/groups, N]");
+    mark_input(&line);
     add_flag(&line, "conv1d", &conv1d, "the weight is torch.nn.Conv1d's [N, K/groups, F]");
     add_text(&line, "bias", "FILE", &bias_path, "[N]");
+    mark_input(&line);
     add_integer(&line, "padding-start", &options.padding_start,
                 "the first tap's row; default: -(span/2)");
     add_integer(&line, "padding-end", &options.padding_end,
                 "rows past the end; default: start + span - 1");
     add_text(&line, "padding-data", "FILE", &padding_path, "rows to read there in place of zeros");
+    mark_input(&line);
     add_integer(&line, "stride", &options.stride, "default: 1");
     add_integer(&line, "dilation", &options.dilation, "default: 1");
     add_integer(&line, "groups", &options.groups, "default: 1");
@@ -87,7 +90,7 @@ static int run_conv(const command *self, char **words)
         options.bias = array_or_null(&bias);
         options.padding_data = array_or_null(&padding);
         options.channels = taps.rank == 2 ? input->shape[input->rank - 1] : SQW_AUTO;
-        options.act_param = isnan(act_param) ? NULL : &act_param;
+        options.act_param = was_given(&line, "act-param") ? &act_param : NULL;
         ready = plan_made(&line, sqw_sequence_conv_create(&options, &job.plan));
     }
     array_free(&weight);

@@ -57,6 +57,11 @@ void add_lines(parser *line, const char *name, const char *value_name, buffer *v
     add(line, name, value_name, help)->lines = value;
 }
 
+void mark_input(parser *line)
+{
+    line->options[line->option_count - 1].names_input = true;
+}
+
 void exit_with_usage(const parser *line)
 {
     complain("%s", failure());
@@ -97,6 +102,12 @@ static const option *find(const parser *line, const char *word, size_t length)
             name += name_length;
         }
     return NULL;
+}
+
+bool was_given(const parser *line, const char *name)
+{
+    const option *found = find(line, name, strlen(name));
+    return found && found->given;
 }
 
 static bool set_switch(const option *found, const char *value)
@@ -144,7 +155,7 @@ static bool set_value(const option *found, const char *value)
 }
 
 /* Returns how many words the option took. */
-static int parse_option(const parser *line, char **words)
+static int parse_option(parser *line, char **words)
 {
     const char *word = words[0], *name = word + (word[1] == '-' ? 2 : 1);
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
@@ -173,6 +184,7 @@ static int parse_option(const parser *line, char **words)
         usage_error(line, "%.*s needs a value", shown, word);
     if (!set_value(found, value))
         usage_error(line, "%.*s is '%s'; %s", shown, word, value, failure());
+    line->options[found - line->options].given = true;
     return 1 + takes_next;
 }
 

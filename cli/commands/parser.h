@@ -30,6 +30,8 @@ typedef struct option {
     const char **text;
     buffer *lines; /* gathers every use of the option */
     int64_t least, most;
+    bool names_input; /* of a file that is read */
+    bool given;
 } option;
 
 typedef struct parser {
@@ -51,8 +53,14 @@ void add_text(parser *line, const char *name, const char *value_name, const char
 void add_lines(parser *line, const char *name, const char *value_name, buffer *value,
                const char *help);
 
+/* Says that the option added last names files to read: always if its value is a FILE, and otherwise
+ * if that ends in .npy. */
+void mark_input(parser *line);
+
 /* `words` ends with NULL, and is reused for the operands. Exits on --help and on wrong usage. */
 void parse(parser *line, char **words);
+
+bool was_given(const parser *line, const char *name);
 
 /* Prints the latest failure and where to find help, and exits with EXIT_USAGE. */
 _Noreturn void exit_with_usage(const parser *line);

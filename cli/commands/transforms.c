@@ -1,6 +1,8 @@
 /* seqwave stft and istft. */
 #include <limits.h>
+#include <unistd.h>
 
+#include "base/files.h"
 #include "commands/batch.h"
 #include "corpus/extract.h"
 
@@ -12,6 +14,7 @@ static void add_frame_options(parser *line, sqw_stft_options *options)
     add_integer(line, "win-length", &options->win_length, "default: the window's length, or n_fft");
     add_text(line, "window", "NAME", &options->window,
              "hann, hamming, ... or a .npy file; default: ones");
+    mark_input(line);
     add_text(line, "window-align", "NAME", &options->window_align, "center (default) or left");
     add_flag(line, "center", &options->center, "frames start at sample 0, with no padding");
     add_flag(line, "normalized", &options->normalized, "the spectrum is divided by sqrt(n_fft)");
@@ -21,10 +24,14 @@ static void add_frame_options(parser *line, sqw_stft_options *options)
                      "[frames, bins] in place of [bins, frames]");
 }
 
-static bool load_window(const parser *line, sqw_stft_options *options, array *window)
+static void require_n_fft(const parser *line)
 {
-    if (options->n_fft == SQW_AUTO)
+    if (!was_given(line, "n-fft"))
         usage_error(line, "%s needs --n-fft", line->about->name);
+}
+
+static bool load_window(sqw_stft_options *options, array *window)
+{
     if (!options->window || !ends_with(options->window, ".npy"))
         return true;
     const bool ok = array_load(window, options->window);
@@ -39,7 +46,6 @@ static int transform_audio(const parser *line, batch_job *job, const sqw_stft_op
     const char *input = only_input(line, &job->common);
     if (job->offsets_text || job->output_offsets_path)
         usage_error(line, "offsets go with a .npy input, not with audio");
-    require_picture(line, picture, &job->common);
     settle_audio_options(line, &how->audio, input);
     if (!plan_made(line, sqw_stft_create(options, &job->plan)))
         return exit_status(false);
@@ -63,10 +69,26 @@ static int transform_array(const parser *line, batch_job *job, sqw_stft_options 
     return batch_finish(job, plan_made(line, sqw_stft_create(options, &job->plan)));
 }
 
+/* A pipe can be read only once, so its copy takes its place. */
+static bool peek_standard_input(bool *is_array)
+{
+    static const char magic[] = "\x93NUMPY";
+    char start[sizeof magic] = "";
+    source bytes;
+    if (!source_open(&bytes, "-"))
+        return blame(input_name("-"));
+    source_read(&bytes, 0, start, sizeof start - 1);
+    *is_array = strcmp(start, magic) == 0;
+    const bool ok =
+        (dup2(bytes.descriptor, STDIN_FILENO) >= 0 && lseek(STDIN_FILENO, 0, SEEK_SET) == 0) ||
+        fail_errno("cannot read standard input");
+    source_close(&bytes);
+    return ok;
+}
+
 static int run_stft(const command *self, char **words)
 {
     sqw_stft_options options = sqw_stft_defaults();
-    options.n_fft = SQW_AUTO;
     recipe how = {.decibels = 20};
     const char *picture = NULL;
     batch_job job = {0};
@@ -82,13 +104,20 @@ static int run_stft(const command *self, char **words)
     add_batch_options(&line, &job, true);
     parse_with_common(&line, words, &job.common);
 
-    const bool is_array = ends_with(only_input(&line, &job.common), ".npy");
+    const char *input = only_input(&line, &job.common);
+    require_second_output(&line, "--png", picture, &job.common);
+    require_second_output(&line, "--output-offsets", job.output_offsets_path, &job.common);
+    require_n_fft(&line);
+    bool is_array = ends_with(input, ".npy");
+    if (is_standard_stream(input) && !how.audio.raw.encoding && !isatty(STDIN_FILENO) &&
+        !peek_standard_input(&is_array))
+        return exit_status(false);
     if (is_array && (picture || how.audio.sample_rate || how.audio.channel != AUDIO_MIX ||
                      how.audio.raw.encoding))
         usage_error(&line, "--png, --sample-rate, --channel and --raw go with audio, not .npy");
     array window = {0};
     int status;
-    if (!load_window(&line, &options, &window))
+    if (!load_window(&options, &window))
         status = exit_status(false);
     else if (is_array)
         status = transform_array(&line, &job, &options);
@@ -110,22 +139,23 @@ const command stft_command = {
 static int run_istft(const command *self, char **words)
 {
     sqw_stft_options frames = sqw_stft_defaults();
-    frames.n_fft = SQW_AUTO;
     sqw_istft_options options = sqw_istft_defaults();
     const char *lengths = NULL;
     batch_job job = {0};
     parser line = {.about = self};
     add_frame_options(&line, &frames);
     add_text(&line, "length", "LIST", &lengths, "samples to give: one number, or one per clip");
+    mark_input(&line);
     add_flag(&line, "return-complex", &options.return_complex,
              "complex samples, from a two-sided spectrum");
     add_batch_options(&line, &job, true);
     parse_with_common(&line, words, &job.common);
+    require_n_fft(&line);
     if (!array_load_integers(&job.lengths, lengths))
         usage_error(&line, "--length: %s", failure());
 
     array window = {0};
-    bool ready = load_window(&line, &frames, &window) && batch_load(&line, &job);
+    bool ready = batch_load(&line, &job) && load_window(&frames, &window);
     options.dtype = job.input.tensor.dtype;
     options.center = frames.center;
     options.normalized = frames.normalized;

@@ -23,6 +23,7 @@ typedef struct run {
 
     pthread_mutex_t lock; /* guards adding to the manifest, and all that follows */
     size_t written, skipped, failed;
+    bool refused;
     double audio_seconds;
     audio_format announced[FORMATS_ANNOUNCED];
     size_t announced_count;
@@ -39,7 +40,7 @@ typedef struct task {
 static bool is_finished(const task *file, const manifest_row *earlier)
 {
     stamp picture;
-    return earlier->current && strcmp(earlier->input, file->item->path) == 0 &&
+    return earlier->current && !earlier->error && strcmp(earlier->input, file->item->path) == 0 &&
            stamp_holds(file->item->path, earlier->input_stamp) &&
            stamp_holds(file->output_path, earlier->output_stamp) &&
            (!file->picture_path || (stamp_of(file->picture_path, &picture) &&
@@ -49,27 +50,31 @@ static bool is_finished(const task *file, const manifest_row *earlier)
 /* An id may be pointed at another file, and a corpus may move; otherwise a name has one owner. */
 static bool belongs_to_another(const task *file, const manifest_row *earlier)
 {
-    return !file->item->has_id && strcmp(earlier->input, file->item->path) != 0 &&
-           access(earlier->input, F_OK) == 0 && !same_file(earlier->input, file->item->path) &&
+    return !file->item->has_id && strcmp(earlier->owner, file->item->path) != 0 &&
+           access(earlier->owner, F_OK) == 0 && !same_file(earlier->owner, file->item->path) &&
            access(file->output_path, F_OK) == 0;
 }
 
 static outcome process(const run *all, extractor *worker, const task *file, manifest_row *row)
 {
     const manifest_row *earlier = manifest_find(&all->record, file->item->name);
-    if (earlier && !earlier->error && !all->options->force) {
-        if (is_finished(file, earlier))
-            return SKIPPED;
-        if (belongs_to_another(file, earlier)) {
-            record_failure("%s holds the features of %s; choose another folder, or add --force",
-                           file->output_path, earlier->input);
-            return REFUSED;
-        }
+    const manifest_row *claim = manifest_find_owner(&all->record, file->item->name);
+    if (earlier && !all->options->force && is_finished(file, earlier))
+        return SKIPPED;
+    if (claim && !all->options->force && belongs_to_another(file, claim)) {
+        record_failure("%s holds the features of %s; choose another folder, or add --force",
+                       file->output_path, claim->owner);
+        return REFUSED;
     }
     /* Stamped first, so that a change during the reading is noticed next time. */
     stamp_of(file->item->path, &row->input_stamp);
-    if (!extract(worker, file->item->path, file->output_path, file->picture_path, &row->result))
+    if (!extract(worker, file->item->path, file->output_path, file->picture_path, &row->result)) {
+        if (claim && access(file->output_path, F_OK) == 0) {
+            row->owner = claim->owner;
+            row->output_stamp = claim->output_stamp;
+        }
         return FAILED;
+    }
     stamp_of(file->output_path, &row->output_stamp);
     return WRITTEN;
 }
@@ -105,6 +110,7 @@ static void account(run *all, outcome end, manifest_row *row)
         announce_once(all, name, &row->result.format);
     } else {
         all->failed++;
+        all->refused |= end == REFUSED;
         row->error = (char *)failure();
         complain("%s: %s", name, failure());
         if (failure_is_full_disk())
@@ -121,6 +127,11 @@ static void account(run *all, outcome end, manifest_row *row)
     progress_show((double)done / (double)all->inputs->count, label);
 }
 
+char *picture_path_of(const char *picture_folder, const char *name)
+{
+    return format("%s/%.*s.png", picture_folder, (int)(strlen(name) - strlen(".npy")), name);
+}
+
 static void *work(void *shared)
 {
     run *all = shared;
@@ -130,8 +141,7 @@ static void *work(void *shared)
         const input_file *item = &all->inputs->items[i];
         task file = {.item = item, .output_path = format("%s/%s", options->folder, item->name)};
         if (options->picture_folder)
-            file.picture_path = format("%s/%.*s.png", options->picture_folder,
-                                       (int)(strlen(item->name) - strlen(".npy")), item->name);
+            file.picture_path = picture_path_of(options->picture_folder, item->name);
         manifest_row row = {.output = item->name, .input = item->path};
         const outcome end = process(all, &worker, &file, &row);
         pthread_mutex_lock(&all->lock);
@@ -173,6 +183,35 @@ static void work_in_parallel(run *all)
     free(helpers);
 }
 
+static int by_path(const void *first, const void *second)
+{
+    return strcmp(((const input_file *)first)->path, ((const input_file *)second)->path);
+}
+
+static int by_path_and_name(const void *first, const void *second)
+{
+    const input_file *a = first, *b = second;
+    const int order = by_path(a, b);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* Names change when the corpus gains a folder or a namesake, and an input may then be another
+ * shard's. Ids are the user's, who may give one file several. */
+static void supersede_renamed(manifest *record, const input_set *inputs)
+{
+    const size_t count = inputs->count + inputs->set_aside, size = sizeof(input_file);
+    input_file *sorted = memcpy(zeroed(count * size), inputs->items, count * size);
+    qsort(sorted, count, size, by_path_and_name);
+    for (size_t i = 0; i < record->earlier_count; i++) {
+        manifest_row *row = &record->earlier[i];
+        const input_file key = {.path = row->owner, .name = row->output};
+        const input_file *now = bsearch(&key, sorted, count, size, by_path);
+        row->superseded =
+            now && !now->has_id && !bsearch(&key, sorted, count, size, by_path_and_name);
+    }
+    free(sorted);
+}
+
 bool corpus_run(const recipe *how, const input_set *inputs, const corpus_options *options)
 {
     run all = {.how = how, .inputs = inputs, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -181,13 +220,15 @@ bool corpus_run(const recipe *how, const input_set *inputs, const corpus_options
                                       options->settings, &how->audio);
     if (opened)
         work_in_parallel(&all);
+    const size_t left = inputs->count - all.written - all.skipped - all.failed;
+    if (opened && !left && !all.refused)
+        supersede_renamed(&all.record, inputs);
     const bool saved = opened && manifest_save(&all.record);
     progress_hide();
     if (!saved)
         complain("%s", failure());
     manifest_free(&all.record);
 
-    const size_t left = inputs->count - all.written - all.skipped - all.failed;
     if (opened)
         notice("%zu written (%.1f s of audio in %.1f s), %zu up to date, %zu failed", all.written,
                all.audio_seconds, seconds_now() - start, all.skipped, all.failed);

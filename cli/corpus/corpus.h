@@ -15,6 +15,9 @@ typedef struct corpus_options {
     bool force; /* compute everything, and replace the outputs of other inputs */
 } corpus_options;
 
+/* Where the picture of the output `name` goes, for the caller to free. */
+char *picture_path_of(const char *picture_folder, const char *name);
+
 /* Prints its own failures and a summary. Returns whether every input now has its output. */
 bool corpus_run(const recipe *how, const input_set *inputs, const corpus_options *options);
 

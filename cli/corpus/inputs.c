@@ -248,17 +248,19 @@ void inputs_keep_shard(input_set *set, int64_t index, int64_t count)
 {
     size_t kept = 0;
     for (size_t i = 0; i < set->count; i++) {
-        if (hash_of(set->items[i].name) % (uint64_t)count == (uint64_t)index)
-            set->items[kept++] = set->items[i];
-        else
-            free_input(&set->items[i]);
+        const input_file item = set->items[i];
+        if (hash_of(item.name) % (uint64_t)count == (uint64_t)index) {
+            set->items[i] = set->items[kept];
+            set->items[kept++] = item;
+        }
     }
+    set->set_aside = set->count - kept;
     set->count = kept;
 }
 
 void inputs_free(input_set *set)
 {
-    for (size_t i = 0; i < set->count; i++)
+    for (size_t i = 0; i < set->count + set->set_aside; i++)
         free_input(&set->items[i]);
     free(set->items);
     free(set->working_folder);

@@ -18,6 +18,7 @@ typedef struct input_set {
     bool raw; /* search folders for bare samples, not for audio files */
     input_file *items;
     size_t count;
+    size_t set_aside;   /* items of other shards, which follow those counted */
     size_t passed_over; /* files in folders that have no audio extension */
     size_t unreadable;  /* folders, which have been complained of */
     char *working_folder;

@@ -1,7 +1,9 @@
 #include "corpus/manifest.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,18 +69,22 @@ static void put_row(buffer *text, const manifest_row *row)
     json_put_string(text, "input", row->input);
     if (row->error)
         json_put_string(text, "error", row->error);
+    if (row->error && row->output_stamp.modified) {
+        json_put_string(text, "owner", row->owner);
+        json_put_integer(text, "output_mtime_ns", row->output_stamp.modified);
+    }
     for (size_t i = 0; !row->error && i < COUNT_OF(integer_fields); i++)
         json_put_integer(text, integer_fields[i].key,
                          *(const int64_t *)((const char *)row + integer_fields[i].offset));
     json_end(text);
 }
 
-static manifest_row *append_row(manifest_row **rows, size_t *count, manifest_row row,
-                                const char *output_name, const char *input, const char *error)
+static manifest_row *append_row(manifest_row **rows, size_t *count, manifest_row row)
 {
-    row.output = format("%s", output_name);
-    row.input = format("%s", input);
-    row.error = error && *error ? format("%s", error) : NULL;
+    row.owner = format("%s", row.owner && *row.owner ? row.owner : row.input);
+    row.output = format("%s", row.output);
+    row.input = format("%s", row.input);
+    row.error = row.error && *row.error ? format("%s", row.error) : NULL;
     row.serial = *count;
     *rows = grow_by_one(*rows, *count, sizeof row);
     (*rows)[*count] = row;
@@ -87,9 +93,14 @@ static manifest_row *append_row(manifest_row **rows, size_t *count, manifest_row
 
 static void load_row(manifest *record, const json_object *object, bool current)
 {
-    manifest_row *row = append_row(
-        &record->earlier, &record->earlier_count, (manifest_row){.current = current},
-        json_string(object, "output"), json_string(object, "input"), json_string(object, "error"));
+    const manifest_row borrowed = {
+        .output = (char *)json_string(object, "output"),
+        .input = (char *)json_string(object, "input"),
+        .error = (char *)json_string(object, "error"),
+        .owner = (char *)json_string(object, "owner"),
+        .current = current,
+    };
+    manifest_row *row = append_row(&record->earlier, &record->earlier_count, borrowed);
     for (size_t i = 0; i < COUNT_OF(integer_fields); i++)
         *(int64_t *)((char *)row + integer_fields[i].offset) =
             json_integer(object, integer_fields[i].key);
@@ -149,6 +160,7 @@ static void free_row(manifest_row *row)
     free(row->output);
     free(row->input);
     free(row->error);
+    free(row->owner);
 }
 
 /* Sorts, and returns how many rows are left when only the latest for each output stays. */
@@ -164,6 +176,35 @@ static size_t keep_latest(manifest_row *rows, size_t count)
             rows[kept++] = rows[i];
     }
     return kept;
+}
+
+static bool is_another_record(const manifest *record, const char *name)
+{
+    return (fnmatch("manifest*.jsonl", name, 0) == 0 &&
+            strcmp(name, strrchr(record->path, '/') + 1) != 0) ||
+           (fnmatch(".manifest*.jsonl.journal", name, 0) == 0 &&
+            strcmp(name, strrchr(record->journal_path, '/') + 1) != 0);
+}
+
+/* Shards keep their own manifests, but share the folder's names. */
+static void load_others(manifest *record)
+{
+    manifest all = {.settings = record->settings, .reading = record->reading};
+    DIR *listing = opendir(record->folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (!is_another_record(record, entry->d_name))
+            continue;
+        char *path = format("%s/%s", record->folder, entry->d_name);
+        load(&all, path, entry->d_name[0] != '.'); /* a foreign file gives no rows */
+        free(path);
+    }
+    closedir(listing);
+    for (size_t i = 0; i < all.earlier_count; i++)
+        all.earlier[i].serial = (size_t)all.earlier[i].output_stamp.modified;
+    record->others = all.earlier;
+    record->other_count = keep_latest(all.earlier, all.earlier_count);
 }
 
 static char *describe_reading(const audio_options *options)
@@ -209,12 +250,14 @@ bool manifest_open(manifest *record, const char *folder, const char *name, const
     };
     if (!lock_journal(record))
         return false;
+    record->resumed = lseek(record->journal, 0, SEEK_END) != 0;
     if (!load(record, record->path, true) || !load(record, record->journal_path, false)) {
-        if (lseek(record->journal, 0, SEEK_END) == 0)
+        if (!record->resumed)
             unlink(record->journal_path);
         return false;
     }
     record->earlier_count = keep_latest(record->earlier, record->earlier_count);
+    load_others(record);
 
     buffer text = {0};
     buffer_add(&text, "\n"); /* ends a line that was cut short */
@@ -222,28 +265,41 @@ bool manifest_open(manifest *record, const char *folder, const char *name, const
     return write_to_journal(record, &text);
 }
 
-const manifest_row *manifest_find(const manifest *record, const char *output_name)
+static const manifest_row *find_row(const manifest_row *rows, size_t count, const char *output_name)
 {
     const manifest_row key = {.output = (char *)output_name};
-    return record->earlier_count
-               ? bsearch(&key, record->earlier, record->earlier_count, sizeof key, by_output)
-               : NULL;
+    return count ? bsearch(&key, rows, count, sizeof key, by_output) : NULL;
+}
+
+const manifest_row *manifest_find(const manifest *record, const char *output_name)
+{
+    return find_row(record->earlier, record->earlier_count, output_name);
+}
+
+const manifest_row *manifest_find_owner(const manifest *record, const char *output_name)
+{
+    const manifest_row *own = manifest_find(record, output_name);
+    const manifest_row *other = find_row(record->others, record->other_count, output_name);
+    return !own || (other && other->output_stamp.modified > own->output_stamp.modified) ? other
+                                                                                        : own;
 }
 
 bool manifest_add(manifest *record, const manifest_row *row)
 {
     buffer text = {0};
-    put_row(&text, row);
-    append_row(&record->added, &record->added_count, *row, row->output, row->input, row->error);
+    put_row(&text, append_row(&record->added, &record->added_count, *row));
     return write_to_journal(record, &text);
 }
 
-static bool still_holds(const manifest *record, const manifest_row *row)
+/* An output that is out of date keeps a row, so that its owner is not forgotten. */
+static void put_earlier_row(buffer *text, const manifest *record, manifest_row row)
 {
-    char *path = format("%s/%s", record->folder, row->output);
-    const bool holds = row->current && !row->error && stamp_holds(path, row->output_stamp);
+    char *path = format("%s/%s", record->folder, row.output);
+    if (!row.error && !(row.current && stamp_holds(path, row.output_stamp)))
+        row.error = (char *)"its output was made with other settings, or has changed";
+    if (!row.superseded && (!row.error || access(path, F_OK) == 0))
+        put_row(text, &row);
     free(path);
-    return holds;
 }
 
 static bool write_rows(const manifest *record, output *file)
@@ -259,8 +315,8 @@ static bool write_rows(const manifest *record, output *file)
             order = by_output(&earlier[e], &added[a]);
         if (order >= 0)
             put_row(&text, &added[a++]);
-        else if (still_holds(record, &earlier[e]))
-            put_row(&text, &earlier[e]);
+        else
+            put_earlier_row(&text, record, earlier[e]);
         e += order <= 0;
         if (text.size >= FLUSH_BYTES) {
             ok = output_write(file, text.data, text.size, position);
@@ -273,11 +329,19 @@ static bool write_rows(const manifest *record, output *file)
     return ok;
 }
 
+/* A run with other settings that did nothing must not put the earlier rows out of date. */
+static bool is_worth_saving(const manifest *record)
+{
+    return record->added_count || record->resumed || !record->earlier_count ||
+           record->earlier[0].current;
+}
+
 bool manifest_save(manifest *record)
 {
     record->added_count = keep_latest(record->added, record->added_count);
     output file;
-    if (!output_open(&file, record->path) || !output_close(&file, write_rows(record, &file)))
+    if (is_worth_saving(record) &&
+        (!output_open(&file, record->path) || !output_close(&file, write_rows(record, &file))))
         return false;
     unlink(record->journal_path);
     return true;
@@ -291,6 +355,9 @@ void manifest_free(manifest *record)
         free_row(&record->earlier[i]);
     for (size_t i = 0; i < record->added_count; i++)
         free_row(&record->added[i]);
+    for (size_t i = 0; i < record->other_count; i++)
+        free_row(&record->others[i]);
+    free(record->others);
     free(record->earlier);
     free(record->added);
     free(record->path);

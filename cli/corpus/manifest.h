@@ -19,9 +19,11 @@ typedef struct manifest_row {
     char *output; /* relative to the folder */
     char *input;
     char *error; /* NULL for a finished file */
+    char *owner; /* whose features the output holds; after a failure, perhaps not the input's */
     extracted result;
     stamp input_stamp, output_stamp;
-    bool current; /* made with this run's settings */
+    bool current;    /* made with this run's settings */
+    bool superseded; /* its input now has another output, so it is not saved */
     size_t serial;
 } manifest_row;
 
@@ -31,8 +33,11 @@ typedef struct manifest {
     const char *settings;
     char *reading; /* how samples are got from files */
     int journal;
+    bool resumed;          /* the journal has a killed run's lines */
     manifest_row *earlier; /* sorted by output */
     size_t earlier_count;
+    manifest_row *others; /* from the folder's other manifests, sorted likewise */
+    size_t other_count;
     manifest_row *added;
     size_t added_count;
 } manifest;
@@ -44,10 +49,13 @@ bool manifest_open(manifest *record, const char *folder, const char *name, const
 /* The latest row from an earlier run, or NULL. Any thread may call this at any time. */
 const manifest_row *manifest_find(const manifest *record, const char *output_name);
 
+/* The same from whichever of the folder's manifests saw the output last. */
+const manifest_row *manifest_find_owner(const manifest *record, const char *output_name);
+
 /* Copies the row. One thread at a time. */
 bool manifest_add(manifest *record, const manifest_row *row);
 
-/* Writes the added rows, and the earlier ones that still hold. Nothing can be added afterwards. */
+/* Writes the added rows, and the earlier ones whose output exists. Nothing can be added later. */
 bool manifest_save(manifest *record);
 void manifest_free(manifest *record);
 

@@ -22,11 +22,11 @@ needs_data = pytest.mark.skipif(DATA is None, reason="SEQWAVE_TEST_DATA is not s
 
 
 def run(words, *more, status=0, **options):
-    """`words` is split at spaces, and `more` is not."""
+    """`words` is split at spaces, and `more` is not. A `status` of None allows any."""
     options.setdefault("input", None if "stdin" in options else b"")
     done = subprocess.run([CLI, *words.split(), *more], capture_output=True, timeout=120, **options)
     done.messages = done.stderr.decode(errors="replace")
-    assert done.returncode == status, done.messages
+    assert status in (None, done.returncode), done.messages
     assert "Sanitizer" not in done.messages, done.messages  # whose status is 1 too
     return done
 

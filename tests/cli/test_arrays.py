@@ -164,3 +164,20 @@ def test_a_ragged_round_trip():
     np.testing.assert_allclose(result(f"{words} --length 101,49"), noise(150), atol=1e-6)
     assert result(f"{words} --length 30").shape == (60,)
     assert "3 values for 2 clips" in refusal(f"{words} --length 1,2,3")
+
+
+def test_an_act_param_of_nan_is_refused():
+    np.save("x.npy", noise(4, 2))
+    np.save("w.npy", noise(3, 2, 2))
+    words = "conv x.npy --weight w.npy --act leaky_relu --act-param nan"
+    assert "act_param is nan" in refusal(words, status=2)
+
+
+def test_stft_knows_an_array_on_standard_input():
+    np.save("s.npy", noise(2, 100))
+    expected = result("stft s.npy --n-fft 16")
+    content = Path("s.npy").read_bytes()
+    assert_same_bits(result("stft - --n-fft 16", input=content), expected)
+    with open("s.npy", "rb") as file:
+        assert_same_bits(result("stft - --n-fft 16", stdin=file), expected)
+    assert "it is a NumPy array" in refusal("features --preset kaldi -", input=content)
