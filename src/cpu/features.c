@@ -19,14 +19,15 @@ static thread_memory take_thread_memory(sqw_arena *arena, const sqw_job *job)
 {
     const sqw_features_problem *features = sqw_features_of(job);
     const sqw_recipe *recipe = &features->recipe;
-    thread_memory memory = {.block = sqw_take_block(arena, job, recipe, SQW_ANALYSIS)};
     const int64_t clips = recipe->limits_range ? job->input.sequences : 0;
     const int64_t columns = sqw_needs_whole_clip(recipe) ? recipe->columns : 0;
+    thread_memory memory;
     memory.peaks = sqw_arena_take(arena, clips, sizeof *memory.peaks);
     memory.summary = sqw_arena_take(arena, columns ? sqw_summary_bytes(recipe) : 0, 1);
     memory.normalisers = sqw_arena_take(arena, columns, sizeof *memory.normalisers);
     memory.tile =
         sqw_arena_take(arena, TILE_FRAMES * columns, sqw_dtype_size(features->transform.precision));
+    memory.block = sqw_take_block(arena, job, recipe, SQW_ANALYSIS);
     return memory;
 }
 
