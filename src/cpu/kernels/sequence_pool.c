@@ -21,7 +21,7 @@ typedef struct band {
 static band band_of(const sqw_batch *batch, int64_t sequence, int64_t first, int64_t end)
 {
     const int64_t rows = sqw_length(batch, sequence);
-    char *data = rows ? sqw_row(batch, sequence, 0) + first * batch->column_stride : NULL;
+    char *data = rows ? sqw_row(batch, sequence, 0) + first * batch->column_stride : batch->data;
     return (band){data, rows, sqw_min(end - first, BAND_VECTORS * LANES), batch->row_stride,
                   batch->column_stride};
 }
