@@ -27,8 +27,7 @@ endforeach()
 target_link_options(test_memory PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free)
 
-foreach(part fuzz cuda)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
-endforeach()
+add_subdirectory(cuda)
+if(SEQWAVE_FUZZ)
+  add_subdirectory(fuzz)
+endif()

@@ -1,10 +1,5 @@
 # libFuzzer targets. The `asan` preset instruments the library for them. CTest makes a short seeded
 # run; for a long one, start a target by hand with -max_total_time=600.
-option(SEQWAVE_FUZZ "Build the fuzzers (needs clang)" OFF)
-if(NOT SEQWAVE_FUZZ)
-  return()
-endif()
-
 foreach(fuzzer fuzz_api fuzz_settings)
   add_executable(${fuzzer} ${fuzzer}.c choices.c exercise.c)
   target_link_libraries(${fuzzer} PRIVATE seqwave_test_support)
