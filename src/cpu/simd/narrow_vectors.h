@@ -51,13 +51,6 @@ SQW_INLINE void vstore_part(real *to, vec a, int count)
             to[lane] = a[lane];
 }
 
-SQW_INLINE void vstream(real *to, vec a)
-{
-    *(vec *)to = a;
-}
-
-SQW_INLINE void vstream_fence(void) {}
-
 SQW_INLINE void vzip(vec a, vec b, vec *low, vec *high)
 {
 #if LANES == 4

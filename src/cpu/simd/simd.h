@@ -3,7 +3,6 @@
  *     LANES, VECTOR_REGISTERS
  *     vload(p), vstore(p, a)                      any alignment
  *     vload_part(p, n), vstore_part(p, a, n)      0 <= n <= LANES; the rest is zero, or untouched
- *     vstream(p, a), vstream_fence()              an aligned store that bypasses the caches
  *     vzip(a, b, &low, &high)                     a0 b0 a1 b1 ...
  *     vunzip(low, high, &a, &b)                   its inverse
  *     vtranspose(rows)                            LANES vectors, in place

@@ -17,13 +17,6 @@ SQW_INLINE void vstore_part(real *to, vec a, int count)
         *to = a;
 }
 
-SQW_INLINE void vstream(real *to, vec a)
-{
-    *to = a;
-}
-
-SQW_INLINE void vstream_fence(void) {}
-
 SQW_INLINE void vzip(vec a, vec b, vec *low, vec *high)
 {
     *low = a;

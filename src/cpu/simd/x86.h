@@ -37,16 +37,6 @@ SQW_INLINE vec vat_least(vec x, vec bound)
     return INTRINSIC(max)(bound, x);
 }
 
-SQW_INLINE void vstream(real *to, vec a)
-{
-    INTRINSIC(stream)(to, a);
-}
-
-SQW_INLINE void vstream_fence(void)
-{
-    _mm_sfence();
-}
-
 /* The reals in 128 bits: x86 shuffles are cheapest within such a group. */
 #define GROUP (128 / SQW_REAL_BITS)
 
