@@ -3,6 +3,7 @@
  * transposed, and padding_data's is the same at the positions outside the sequences. */
 #include "base/parallel.h"
 #include "cpu/sequence_conv.h"
+#include "cpu/thread_arena.h"
 
 enum { STAGED_ROWS = 64 };
 
@@ -196,7 +197,7 @@ static void find_padding_rows(const void *context, int64_t first, int64_t end, i
     const backward_work *work = context;
     const int64_t taps = work->conv->taps.count;
     const sqw_grid to = sqw_view_matrix(work->job->args.grad_padding_data);
-    sqw_arena arena = {sqw_thread_scratch(work->job, thread), 0};
+    sqw_arena arena = sqw_thread_arena(work->job, thread);
     padding_bench bench = make_padding_bench(&arena, work);
     for (int64_t tap = 0; tap < taps; tap++)
         bench.line[tap] = sqw_grid_from(bench.sums, tap, 0).data;

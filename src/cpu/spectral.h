@@ -6,7 +6,7 @@
 #ifndef SQW_CPU_SPECTRAL_H
 #define SQW_CPU_SPECTRAL_H
 
-#include "base/memory.h"
+#include "cpu/thread_arena.h"
 #include "ops/features.h"
 
 enum { SQW_MOST_LANES = 16 };
@@ -72,15 +72,6 @@ typedef enum sqw_spectral_direction { SQW_ANALYSIS, SQW_SYNTHESIS } sqw_spectral
 
 /* The kernels that suit a job of so many frames. */
 const sqw_spectral_kernels *sqw_spectral_kernels_for(const sqw_job *job, int64_t frames);
-
-/* A thread's scratch. Every spectral job has some, so this arena never only measures. */
-static inline sqw_arena sqw_thread_arena(const sqw_job *job, int thread)
-{
-    char *scratch = sqw_thread_scratch(job, thread);
-    if (!scratch)
-        __builtin_unreachable();
-    return (sqw_arena){scratch, 0};
-}
 
 /* Cuts a thread's block from the arena; `recipe` is NULL but for features. */
 sqw_block sqw_take_block(sqw_arena *arena, const sqw_job *job, const sqw_recipe *recipe,

@@ -1,0 +1,16 @@
+#ifndef SQW_CPU_THREAD_ARENA_H
+#define SQW_CPU_THREAD_ARENA_H
+
+#include "base/memory.h"
+#include "ops/operator.h"
+
+/* A thread's scratch, in a job that asked for some: so this arena never only measures. */
+static inline sqw_arena sqw_thread_arena(const sqw_job *job, int thread)
+{
+    char *scratch = sqw_thread_scratch(job, thread);
+    if (!scratch)
+        __builtin_unreachable();
+    return (sqw_arena){scratch, 0};
+}
+
+#endif
