@@ -135,8 +135,8 @@ def istft(
 ) -> Batch:
     """The inverse of `stft`, with the arguments and the numbers of `torch.istft`.
 
-    `length` is the number of samples, which for a ragged batch may differ from clip to clip. A
-    window on a GPU is waited for on every call; name it, or keep an `Istft`.
+    `length` is the number of samples, which for a ragged batch may differ from clip to clip. An
+    array as the window costs a plan per call, which waits for a GPU; name it, or keep an `Istft`.
 
     >>> x = np.sin(np.arange(1000.0))
     >>> np.allclose(istft(stft(x, 64, window="hann"), 64, window="hann", length=1000), x)

@@ -13,20 +13,31 @@ from seqwave._frameworks import CPU, Framework
 class Offsets:
     """Takes over `host`. The device copy is enqueued on the current stream, and not waited for."""
 
-    __slots__ = ("_device_tensor", "_host_tensor", "host")
+    __slots__ = ("_device_copy", "_gpu", "_host_tensor", "host")
 
     def __init__(self, host: NDArray[np.int64], framework: Framework, device: int) -> None:
         host.flags.writeable = False
         self.host = host
         self._host_tensor = _core.tensor(host, "int64")
-        self._device_tensor = None
-        if device != CPU:
-            _, self._device_tensor = allocate(framework, host.shape, "int64", device)
-            _core.upload_offsets(self._host_tensor, self._device_tensor, framework.stream(device))
+        self._gpu = None if device == CPU else (framework, device)
+        self._device_copy: tuple[int, _core.Tensor] | None = None
+        self._on_current_stream()
+
+    def _on_current_stream(self) -> _core.Tensor | None:
+        """Allocators reuse memory in the order of its own stream, so no other may read a copy."""
+        if self._gpu is None:
+            return None
+        framework, device = self._gpu
+        stream, copy = framework.stream(device), self._device_copy
+        if copy is None or copy[0] != stream:
+            _, tensor = allocate(framework, self.host.shape, "int64", device)
+            _core.upload_offsets(self._host_tensor, tensor, stream)
+            copy = self._device_copy = (stream, tensor)
+        return copy[1]
 
     def cut(self, values: _core.Tensor) -> _core.Tensor:
         """`values` as a ragged batch."""
-        return _core.ragged(values, self._host_tensor, self._device_tensor)
+        return _core.ragged(values, self._host_tensor, self._on_current_stream())
 
 
 def from_lengths(name: str, lengths: NDArray[np.int64]) -> NDArray[np.int64]:

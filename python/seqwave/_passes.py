@@ -40,6 +40,8 @@ def _prepare(
     values, tensor = _view("x", x)
     tensors, dtype = {"input": tensor}, values.dtype
     if operator.kind == "istft" and "window" in arrays:
+        if (device := Operand("window", arrays["window"]).device) not in (CPU, values.device):
+            raise ValueError(f"window is on cuda:{device}, but the spectrum is not")
         operator, arrays = operator.with_window(Constant.of("window", arrays["window"])), {}
     for role, array in arrays.items():
         operand = Operand(role, array)
