@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.autograd import forward_ad
 
 from seqwave import _core
 from seqwave._frameworks import Array
@@ -64,12 +63,9 @@ def apply(
 
 def _tracked(operands: Arrays) -> list[str]:
     """The names of the operands that need a gradient."""
-    if forward_ad._current_level >= 0:
-        for name, array in operands.items():
-            if isinstance(array, torch.Tensor) and forward_ad.unpack_dual(array)[1] is not None:
-                raise ValueError(
-                    f"{name} has a tangent, but seqwave has only reverse-mode autograd"
-                )
+    for name, array in operands.items():
+        if isinstance(array, torch.Tensor) and framework.has_tangent(array):
+            raise ValueError(f"{name} has a tangent, but seqwave has only reverse-mode autograd")
     if not torch.is_grad_enabled():
         return []
     return [name for name, array in operands.items() if getattr(array, "requires_grad", False)]

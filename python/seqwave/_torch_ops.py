@@ -121,6 +121,8 @@ def _fake_backward(
 
 def _save(kind: str, ctx: Any, inputs: Sequence[Any], output: tuple[Array, Array]) -> None:
     named = dict(zip(PARAMETERS[kind], inputs, strict=True))
+    if getattr(named.get("window_values"), "requires_grad", False):  # vmap hides it until here
+        raise ValueError("window requires a gradient, but it is a constant; pass window.detach()")
     if kind in _LINEAR:  # only the shape is read, so the input may be freed or overwritten
         named["x"] = named["x"].new_empty(()).expand(named["x"].shape)
     tensors = {name: value for name, value in named.items() if isinstance(value, torch.Tensor)}
@@ -131,6 +133,8 @@ def _save(kind: str, ctx: Any, inputs: Sequence[Any], output: tuple[Array, Array
 
 
 def _differentiate(kind: str, ctx: Any, grad: Array, _: Array) -> tuple[Array | None, ...]:
+    if framework.has_tangent(grad):
+        _refuse_second_derivative(kind)
     output, offsets, *tensors = ctx.saved_tensors
     named = ctx.options | dict(zip(ctx.names, tensors, strict=True))
     names = PARAMETERS[kind]

@@ -221,9 +221,10 @@ def test_features_are_never_copied(monkeypatch):
 
 
 def stored(plan, *parts, channel=None):
-    folder, header = _corpus.prepare("corpus"), _format.header(plan, channel)
-    written = [_corpus.write_part(folder, i, header, tables) for i, tables in enumerate(parts)]
-    _corpus.finish(folder, header, written)
+    header = _format.header(plan, channel)
+    with _corpus.claim("corpus") as folder:
+        written = [_corpus.write_part(folder, i, header, tables) for i, tables in enumerate(parts)]
+        _corpus.finish(folder, header, written)
     return Corpus(folder)
 
 
@@ -301,3 +302,10 @@ def test_no_example_that_runs_by_itself_can_start_ray():
     Path("examples").symlink_to(ROOT / "examples")
     for code in suspects:
         run_python(f"import sys; sys.modules['ray'] = None\n{code}")
+
+
+def test_two_jobs_cannot_share_a_folder(tmp_path):
+    folder = tmp_path / "shared"
+    with _corpus.claim(folder), pytest.raises(FileExistsError), _corpus.claim(folder):
+        pass
+    assert os.listdir(folder) == []

@@ -223,3 +223,31 @@ def test_the_examples_loss_follows_a_pure_torch_twin():
     ours, theirs = (list(example["train"](each, batches, 10)) for each in (model, twin))
     np.testing.assert_allclose(ours, theirs, rtol=2e-3)
     assert ours[-1] < ours[0] / 4
+
+
+def test_collate_takes_any_numpy_layout():
+    clip = np.arange(3, dtype=np.float32)
+    assert swt.collate([clip[::-1], clip.astype(">f4")]).values.tolist() == [2, 1, 0, 0, 1, 2]
+
+
+def test_a_computed_weight_stays_trainable():
+    conv = torch.nn.utils.parametrizations.weight_norm(torch.nn.Conv1d(2, 3, 3))
+    with torch.no_grad():
+        assert swt.SequenceConv.from_conv1d(conv).weight.requires_grad
+
+
+def test_no_tangent_is_dropped():
+    x = torch.ones(32, requires_grad=True)
+    y = sw.stft(x, 8, return_complex=False)
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual
+        with pytest.raises(ValueError, match="weight"):
+            sw.SequenceConv(dual(torch.ones(1, 1, 1), torch.ones(1, 1, 1)))
+        with pytest.raises(RuntimeError, match="second derivative"):
+            torch.autograd.grad(y, x, dual(torch.ones_like(y), torch.ones_like(y)))
+
+
+def test_vmap_hides_no_trainable_window():
+    windows = torch.ones(2, 8, requires_grad=True)
+    with pytest.raises(ValueError, match="window"):
+        torch.vmap(lambda window: sw.stft(torch.ones(32), 8, window=window))(windows)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
 from seqwave import _core
@@ -30,8 +31,12 @@ def device(x: Array) -> int:
     return int(x.get_device())
 
 
+def has_tangent(x: Array) -> bool:
+    return bool(forward_ad._current_level >= 0 and forward_ad.unpack_dual(x)[1] is not None)
+
+
 def needs_gradient(x: Array) -> bool:
-    return bool(x.requires_grad and torch.is_grad_enabled())
+    return bool(x.requires_grad and torch.is_grad_enabled()) or has_tangent(x)
 
 
 def check_layout(name: str, x: Array) -> None:

@@ -16,6 +16,8 @@ from seqwave import Features, Ragged, _options
 from seqwave.ray import _format
 from seqwave.ray._inputs import PathLike
 
+_CLAIM = ".seqwave-claim"  # keeps a second job out of a folder that is still empty
+
 
 class Part(TypedDict):
     name: str
@@ -23,7 +25,8 @@ class Part(TypedDict):
     failed: int
 
 
-def prepare(output: PathLike) -> Path:
+@contextmanager
+def claim(output: PathLike) -> Iterator[Path]:
     if "://" in os.fspath(output):
         raise ValueError(
             f"output is the URL {output!r}, but must be a folder; "
@@ -33,7 +36,11 @@ def prepare(output: PathLike) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise FileExistsError(f"output is {folder}, which holds files, but must be new or empty")
-    return folder
+    (folder / _CLAIM).touch(exist_ok=False)
+    try:
+        yield folder
+    finally:
+        (folder / _CLAIM).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -89,6 +89,6 @@ def write(
     A bad file stops nothing, so look at the result's `failed` and `errors()`.
     """
     header = _format.header(plan, channel)
-    folder = _corpus.prepare(output)
-    features(inputs, plan, channel=channel, **options).write_datasink(_sink(folder, header))
+    with _corpus.claim(output) as folder:
+        features(inputs, plan, channel=channel, **options).write_datasink(_sink(folder, header))
     return Corpus(folder)

@@ -13,10 +13,16 @@ from seqwave._frameworks import Array
 from seqwave._ragged import Ragged
 
 
+def _as_tensor(array: Array) -> Array:
+    if isinstance(array, torch.Tensor):
+        return array
+    return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C"))
+
+
 def _join(arrays: Sequence[Array], **_: object) -> Any:
     if not arrays[0].ndim:
         return default_collate(arrays)
-    return Ragged.from_list(a if isinstance(a, torch.Tensor) else torch.tensor(a) for a in arrays)
+    return Ragged.from_list(map(_as_tensor, arrays))
 
 
 def collate(samples: Sequence[Any]) -> Any:

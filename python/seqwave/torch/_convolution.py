@@ -102,13 +102,12 @@ class SequenceConv(torch.nn.Module):
             device="meta",  # so that no random numbers are drawn
             **options,
         )
-        for name, values in (
-            ("weight", conv.weight.permute(2, 1, 0).flatten(0, 1)),
-            ("bias", conv.bias),
-        ):
+        with torch.enable_grad():  # or a weight that is computed on access would look frozen
+            arrays = {"weight": conv.weight.permute(2, 1, 0).flatten(0, 1), "bias": conv.bias}
+        for name, values in arrays.items():
             if values is not None:
                 copy = values.detach().clone(memory_format=torch.contiguous_format)
-                setattr(layer, name, torch.nn.Parameter(copy, getattr(conv, name).requires_grad))
+                setattr(layer, name, torch.nn.Parameter(copy, values.requires_grad))
         return layer
 
     def forward(self, x: Batch) -> Batch:
