@@ -69,7 +69,8 @@ static bool complete_recipe(recipe *how, const sqw_plan *plan, const char *setti
     how->audio.sample_rate = info.sample_rate;
     how->hop_length = info.hop_length;
     how->n_fft = strtod(settings_value(settings, "n_mels"), NULL) > 0 ? 0 : info.n_fft;
-    how->decibels = info.logarithmic ? 0 : 20 / strtod(settings_value(settings, "power"), NULL);
+    const bool logarithmic = strncmp(settings_value(settings, "log"), "none\n", 5) != 0;
+    how->decibels = logarithmic ? 0 : 20 / strtod(settings_value(settings, "power"), NULL);
     if (info.dtype == SQW_BFLOAT16)
         notice("NumPy has no bfloat16, so the values' bits are stored as uint16");
     return true;

@@ -43,7 +43,6 @@ typedef struct sqw_features_info {
     size_t size; /* set this to sizeof(sqw_features_info) before the call */
     sqw_dtype dtype;
     bool time_major;
-    bool logarithmic; /* whether a `log` is taken */
     int64_t sample_rate;
     int64_t n_fft;
     int64_t hop_length;

@@ -46,7 +46,6 @@ sqw_status sqw_features_describe(const sqw_plan *plan, sqw_features_info *info)
     const sqw_feature_settings *settings = &features->settings;
     info->dtype = features->output_dtype;
     info->time_major = settings->time_major;
-    info->logarithmic = features->recipe.logarithm != SQW_NO_LOG;
     info->sample_rate = settings->sample_rate;
     info->n_fft = settings->n_fft;
     info->hop_length = settings->hop_length;

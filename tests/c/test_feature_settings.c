@@ -99,10 +99,10 @@ static void a_plan_describes_itself(void **state)
     (void)state;
     sqw_features_info info = {.size = sizeof info};
     assert_ok(sqw_features_describe(preset_plan("kaldi", "dtype=bfloat16"), &info));
-    assert_true(info.dtype == SQW_BFLOAT16 && info.time_major && info.logarithmic);
+    assert_true(info.dtype == SQW_BFLOAT16 && info.time_major);
     assert_true(info.sample_rate == 16000 && info.bands == 23);
     assert_ok(sqw_features_describe(preset_plan("librosa", "n_mels=0"), &info));
-    assert_true(info.dtype == SQW_FLOAT32 && !info.time_major && !info.logarithmic);
+    assert_true(info.dtype == SQW_FLOAT32 && !info.time_major);
     assert_true(info.sample_rate == 22050 && info.bands == 1025);
 }
 
