@@ -9,8 +9,8 @@
 void parse_with_common(parser *line, char **words, common_options *common)
 {
     add_text(line, "output|o", "PATH", &common->output, "where to write; - is standard output");
-    add_bounded(line, "threads|j", &common->threads, 1, SQW_MAX_THREADS,
-                "default: OMP_NUM_THREADS, or all cores");
+    add_bounded(line, "threads|j", &common->threads, 0, SQW_MAX_THREADS,
+                "default, and for 0: OMP_NUM_THREADS, or all cores");
     add_flag(line, "quiet|q", &common->quiet, "print only errors");
     parse(line, words);
     sqw_set_num_threads((int)common->threads);

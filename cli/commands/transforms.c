@@ -13,7 +13,7 @@ static void add_frame_options(parser *line, sqw_stft_options *options)
     add_integer(line, "hop-length|hop", &options->hop_length, "default: n_fft/4");
     add_integer(line, "win-length", &options->win_length, "default: the window's length, or n_fft");
     add_text(line, "window", "NAME", &options->window,
-             "hann, hamming, ... or a .npy file; default: ones");
+             "rectangular (default), hann, ... or a .npy file");
     mark_input(line);
     add_text(line, "window-align", "NAME", &options->window_align, "center (default) or left");
     add_flag(line, "center", &options->center, "frames start at sample 0, with no padding");

@@ -98,7 +98,7 @@ def stft(
     Dense `[..., L]` gives `[..., bins, T]`, or `[..., T, bins]` with `time_major=True`. A ragged
     batch gives a ragged batch whose rows are frames. int16 samples are read as value/32768.
     `window` is an array, or "hann", "hamming", "blackman" (periodic, or with the suffix
-    "_symmetric") or "povey".
+    "_symmetric"), "povey", or "rectangular", which None means too.
 
     >>> stft(np.zeros(16000, np.float32), 400, 160, window="hann").shape
     (201, 101)

@@ -21,6 +21,12 @@ def test_info():
     assert "z80" in run("info", status=1, env={**os.environ, "SEQWAVE_ISA": "z80"}).messages
 
 
+def test_zero_threads_are_the_default_as_in_the_library():
+    record("in/a.wav")
+    run("features --preset kaldi in -o out --threads 0")
+    assert np.load("out/a.npy").shape == (23, 23)
+
+
 def test_the_overview_lists_every_command():
     assert re.findall(r"^  (\w+)  ", run("--help").stdout.decode(), re.MULTILINE) == COMMANDS
 
@@ -67,7 +73,7 @@ def test_the_manual_has_every_option_and_no_other(page):
         ("features --preset kaldi a.wav - -o out", "only input"),
         ("features --preset kaldi . -o out --shard 3/3", "0 <= I < N"),
         ("features --preset kaldi . -o out --shard 1", "I/N"),
-        ("features --preset kaldi . -o out --threads 0", "from 1 to 1024"),
+        ("features --preset kaldi . -o out --threads -1", "from 0 to 1024"),
         ("features --preset kaldi - -o x.npy --raw pcm", "s16le"),
         ("features --preset kaldi - -o x.npy --raw-rate 8000", "need --raw"),
         ("stft a.wav -o x.npy", "needs --n-fft"),
