@@ -19,7 +19,7 @@ from seqwave._offsets import Offsets
 from seqwave._operator import Operator
 from seqwave._passes import Arrays, Length, forward, values_of
 from seqwave._ragged import Ragged
-from seqwave._torch_ops import OPERATORS, PARAMETERS
+from seqwave._torch_ops import OPERATORS, PARAMETERS, check_window
 
 
 class _TensorOffsets(Offsets):
@@ -54,7 +54,7 @@ def apply(
     tracked = _tracked(operands)
     recordable = out is None and isinstance(values, torch.Tensor)
     if tracked:
-        _check_gradients(tracked, values, out)
+        _check_gradients(tracked[0], values, arrays.get("window"), out)
     if recordable and (tracked or values.is_meta or _is_watched()):
         return _record(operator, x, arrays, length)
     run = torch.compiler.disable(_run) if torch.compiler.is_compiling() else _run
@@ -71,15 +71,13 @@ def _tracked(operands: Arrays) -> list[str]:
     return [name for name, array in operands.items() if getattr(array, "requires_grad", False)]
 
 
-def _check_gradients(tracked: list[str], values: Array, out: object) -> None:
-    name = tracked[0]
+def _check_gradients(name: str, values: Array, window: Array | None, out: object) -> None:
     if out is not None:
         raise ValueError(
             f"{name} requires a gradient, but a call with out= records none; "
             "leave out= away, or use torch.no_grad()"
         )
-    if "window" in tracked:
-        raise ValueError("window requires a gradient, but it is a constant; pass window.detach()")
+    check_window(window)
     if not isinstance(values, torch.Tensor):
         raise TypeError(
             f"{name} requires a gradient, but x is of type {type(values).__name__}, and so would "

@@ -31,6 +31,12 @@ def optional_integer(name: str, value: object) -> int | None:
     return None if value is None else integer(name, value)
 
 
+def count(name: str, value: object) -> int:
+    if (number := integer(name, value)) < 1:
+        raise ValueError(f"{name} is {number}, but must be at least 1")
+    return number
+
+
 def real(name: str, value: object) -> float:
     if not isinstance(value, numbers.Real):
         raise _wrong_type(name, value, "a real number")

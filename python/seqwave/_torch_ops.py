@@ -119,10 +119,14 @@ def _fake_backward(
     return [named["x"].new_empty(named[role].shape) for role in wanted.split()]
 
 
+def check_window(window: Array | None) -> None:
+    if getattr(window, "requires_grad", False):
+        raise ValueError("window requires a gradient, but it is a constant; pass window.detach()")
+
+
 def _save(kind: str, ctx: Any, inputs: Sequence[Any], output: tuple[Array, Array]) -> None:
     named = dict(zip(PARAMETERS[kind], inputs, strict=True))
-    if getattr(named.get("window_values"), "requires_grad", False):  # vmap hides it until here
-        raise ValueError("window requires a gradient, but it is a constant; pass window.detach()")
+    check_window(named.get("window_values"))  # vmap hides its gradient until here
     if kind in _LINEAR:  # only the shape is read, so the input may be freed or overwritten
         named["x"] = named["x"].new_empty(()).expand(named["x"].shape)
     tensors = {name: value for name, value in named.items() if isinstance(value, torch.Tensor)}

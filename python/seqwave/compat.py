@@ -90,7 +90,8 @@ def sequence_conv(
         raise ValueError(f"input has shape {list(rows.shape)}, but must be [rows, features]")
     if _options.integer("filter_stride", filter_stride) != 1:
         raise ValueError(f"filter_stride is {filter_stride}, but must be 1")
-    filters, taps = _count("num_filters", num_filters), _count("filter_size", filter_size)
+    filters = _options.count("num_filters", num_filters)
+    taps = _options.count("filter_size", filter_size)
 
     made: dict[str, Array] = {}
 
@@ -115,12 +116,6 @@ def sequence_conv(
     result = _functions.sequence_conv(input, weight, bias, padding_start=padding_start, act=act)
     parameters.update(made)  # only now, so that a refused call leaves nothing behind
     return result
-
-
-def _count(name: str, value: object) -> int:
-    if (count := _options.integer(name, value)) < 1:
-        raise ValueError(f"{name} is {count}, but must be at least 1")
-    return count
 
 
 def _attribute(role: str, given: object) -> ParamAttr:

@@ -122,7 +122,7 @@ class Corpus:
 
     def batches(self, batch_size: int = 256) -> Iterator[Batch]:
         """Up to `batch_size` files at a time, for a corpus of any size."""
-        check_batch_size(batch_size)
+        _options.count("batch_size", batch_size)
         for part in self._parts:
             with self._open(part) as file:
                 for rows in file.iter_batches(batch_size):
@@ -157,11 +157,6 @@ class Corpus:
         if (rows := file.metadata.num_rows) != part["files"]:
             raise ValueError(f"{path} has {rows} rows, but {part['files']} were written")
         return file
-
-
-def check_batch_size(batch_size: int) -> None:
-    if _options.integer("batch_size", batch_size) < 1:
-        raise ValueError(f"batch_size is {batch_size}, but must be 1 or more")
 
 
 def _read_index(path: Path) -> dict[str, Any]:

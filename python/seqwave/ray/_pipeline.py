@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from seqwave import Features
+from seqwave import Features, _options
 from seqwave.ray import _corpus, _format, _inputs
 from seqwave.ray._corpus import Corpus, Part
 from seqwave.ray._extract import extract
@@ -45,7 +45,7 @@ def features(
     import ray.data
 
     _format.schema(plan, channel)  # a mistake is reported here, and not by every task
-    _corpus.check_batch_size(batch_size)
+    _options.count("batch_size", batch_size)
     if not isinstance(inputs, ray.data.Dataset):
         inputs = _dataset_of(_inputs.find(inputs), path_column, batch_size)
     dataset: Any = inputs

@@ -46,10 +46,10 @@ class SequenceConv(torch.nn.Module):
     ) -> None:
         super().__init__()
         _options.flag("padding", padding)  # Conv1d's padding=2 must not pass unnoticed
-        self.channels = channels = compat._count("channels", channels)
-        self.num_filters = filters = compat._count("num_filters", num_filters)
-        self.filter_size = taps = compat._count("filter_size", filter_size)
-        if channels % compat._count("groups", groups):
+        self.channels = channels = _options.count("channels", channels)
+        self.num_filters = filters = _options.count("num_filters", num_filters)
+        self.filter_size = taps = _options.count("filter_size", filter_size)
+        if channels % _options.count("groups", groups):
             raise ValueError(f"groups is {groups}, but must divide the {channels} channels")
         options = _options.convolution(
             channels, padding_start, padding_end, act, act_param, filter_stride, dilation, groups
