@@ -78,7 +78,7 @@ def make_model(sample_rate: int) -> torch.nn.Sequential:
             log="ln", log_floor=1e-6, clip_norm="per_bin",
         ),
         swt.SequenceConv(MELS, WIDTH, TAPS, act="relu"),
-        swt.SequenceConv(WIDTH, WIDTH, TAPS, filter_stride=2, act="relu"),
+        swt.SequenceConv(WIDTH, WIDTH, TAPS, stride=2, act="relu"),
         swt.SequencePool("max"),
         torch.nn.Linear(WIDTH, DIGITS),
     )  # fmt: skip

@@ -82,6 +82,11 @@ class Ragged:
 
     def to(self, *arguments: Any, **options: Any) -> Ragged:
         """`Tensor.to` on the values, which must be a torch tensor."""
+        if not hasattr(self._values, "to"):
+            raise TypeError(
+                f"values is of type {type(self._values).__name__}, but `to` needs a torch tensor; "
+                "use with_values"
+            )
         return self.with_values(self._values.to(*arguments, **options))
 
     def pin_memory(self) -> Ragged:

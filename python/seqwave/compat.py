@@ -88,8 +88,7 @@ def sequence_conv(
         raise TypeError(f"input is {dtype}, but must be float32 or float64")
     if rows.ndim != 2:
         raise ValueError(f"input has shape {list(rows.shape)}, but must be [rows, features]")
-    if _options.integer("filter_stride", filter_stride) != 1:
-        raise ValueError(f"filter_stride is {filter_stride}, but must be 1")
+    _check_filter_stride(filter_stride)
     filters = _options.count("num_filters", num_filters)
     taps = _options.count("filter_size", filter_size)
 
@@ -116,6 +115,14 @@ def sequence_conv(
     result = _functions.sequence_conv(input, weight, bias, padding_start=padding_start, act=act)
     parameters.update(made)  # only now, so that a refused call leaves nothing behind
     return result
+
+
+def _check_filter_stride(value: object) -> None:
+    if _options.integer("filter_stride", value) != 1:
+        raise ValueError(
+            f"filter_stride is {value}, but must be 1, as in Paddle; "
+            "seqwave.sequence_conv and seqwave.torch.SequenceConv take stride="
+        )
 
 
 def _attribute(role: str, given: object) -> ParamAttr:

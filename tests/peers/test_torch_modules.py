@@ -55,7 +55,7 @@ MODULES = {
         [],
     ),
     "SequenceConv": (
-        lambda: swt.SequenceConv(2, 3, 4, 2, act="tanh", padding_trainable=True),
+        lambda: swt.SequenceConv(2, 3, 4, stride=2, act="tanh", padding_trainable=True),
         lambda module, x: sw.sequence_conv(x, **module.state_dict(), stride=2, act="tanh"),
         (2,),
         ["weight", "bias", "padding_data"],
@@ -136,6 +136,7 @@ def test_from_conv1d_is_a_trainable_copy(options):
         (lambda: swt.SequencePool("median"), ValueError, "median"),
         (lambda: swt.SequenceConv(2, 0), ValueError, "num_filters"),
         (lambda: swt.SequenceConv(2, 2, padding=2), TypeError, "padding"),
+        (lambda: swt.SequenceConv(2, 2, filter_stride=2), ValueError, "take stride="),
         (lambda: swt.SequenceConv(2, 2, act="rlu"), ValueError, "rlu"),
         (lambda: swt.SequenceConv(3, 2, groups=2), ValueError, "groups"),
         (lambda: swt.SequenceConv(2, 2, param_attr=ParamAttr("w")), ValueError, "name"),

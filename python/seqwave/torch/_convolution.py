@@ -21,7 +21,8 @@ class SequenceConv(torch.nn.Module):
     `weight` is Paddle's `[filter_size * channels/groups, num_filters]`, and starts Xavier-uniform.
     `bias` starts at zero, and `bias_attr=False` leaves it out. A `compat.ParamAttr` gives either
     another initializer. `padding_trainable` adds `padding_data`, which starts at zero. As in
-    Paddle, `padding` has no effect. The other keywords are those of `seqwave.sequence_conv`.
+    Paddle, `padding` has no effect and `filter_stride` must be 1. `stride` and the other keywords
+    are those of `seqwave.sequence_conv`.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class SequenceConv(torch.nn.Module):
         padding_trainable: bool = False,
         padding_end: int | None = None,
         act_param: float | None = None,
+        stride: int = 1,
         dilation: int = 1,
         groups: int = 1,
         device: Any = None,
@@ -46,17 +48,18 @@ class SequenceConv(torch.nn.Module):
     ) -> None:
         super().__init__()
         _options.flag("padding", padding)  # Conv1d's padding=2 must not pass unnoticed
+        compat._check_filter_stride(filter_stride)
         self.channels = channels = _options.count("channels", channels)
         self.num_filters = filters = _options.count("num_filters", num_filters)
         self.filter_size = taps = _options.count("filter_size", filter_size)
         if channels % _options.count("groups", groups):
             raise ValueError(f"groups is {groups}, but must divide the {channels} channels")
         options = _options.convolution(
-            channels, padding_start, padding_end, act, act_param, filter_stride, dilation, groups
+            channels, padding_start, padding_end, act, act_param, stride, dilation, groups
         )
         shape = (taps * channels // options["groups"], filters)
         Operator("sequence_conv", options | {"weight_shape": shape}).plan("float32", CPU)
-        self.options = {name: value for name, value in options.items() if name != "channels"}
+        self._options = {name: value for name, value in options.items() if name != "channels"}
 
         def parameter(present: bool, *sizes: int) -> Array | None:
             empty = torch.empty(sizes, device=device, dtype=dtype)
@@ -73,8 +76,8 @@ class SequenceConv(torch.nn.Module):
             _initialise("bias_attr", bias_attr, self.bias)
 
     def _padding_rows(self) -> int:
-        reach = (self.filter_size - 1) * self.options["dilation"]
-        start, end = self.options["padding_start"], self.options["padding_end"]
+        reach = (self.filter_size - 1) * self._options["dilation"]
+        start, end = self._options["padding_start"], self._options["padding_end"]
         start = -((reach + 1) // 2) if start is None else start
         return int(max(0, -start) + max(0, start + reach if end is None else end))
 
@@ -97,7 +100,6 @@ class SequenceConv(torch.nn.Module):
         layer = cls(
             num_filters=conv.out_channels,
             filter_size=conv.kernel_size[0],
-            filter_stride=options.pop("stride"),
             bias_attr=conv.bias is not None,
             device="meta",  # so that no random numbers are drawn
             **options,
@@ -114,12 +116,12 @@ class SequenceConv(torch.nn.Module):
         if (shape := values_of(x).shape) and shape[-1] != self.channels:
             raise ValueError(f"x has shape {list(shape)}, but must end in {self.channels} channels")
         return sw.sequence_conv(
-            x, self.weight, self.bias, padding_data=self.padding_data, **self.options
+            x, self.weight, self.bias, padding_data=self.padding_data, **self._options
         )
 
     def extra_repr(self) -> str:
         sizes = f"{self.channels}, {self.num_filters}, filter_size={self.filter_size}"
-        return f"{sizes}, {describe(self.options)}"
+        return f"{sizes}, {describe(self._options)}"
 
 
 def _initialise(role: str, given: object, parameter: Array) -> None:

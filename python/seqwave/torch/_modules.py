@@ -32,13 +32,13 @@ class MirrorPad(torch.nn.Module):
         super().__init__()
         operator = _functions.padding_operator(paddings, mode, repeat)
         operator.plan("float32", CPU)  # to fail early
-        self.options = operator.options
+        self._options = operator.options
 
     def forward(self, x: Batch) -> Batch:
-        return sw.mirror_pad(x, **self.options)
+        return sw.mirror_pad(x, **self._options)
 
     def extra_repr(self) -> str:
-        return describe(self.options)
+        return describe(self._options)
 
 
 class Stft(torch.nn.Module):
@@ -47,19 +47,19 @@ class Stft(torch.nn.Module):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__()
         operator = sw.Stft(*arguments, **options)._operator
-        self.options = dict(operator.options)
+        self._options = dict(operator.options)
         window = (operator.constants or {}).get("window_values")
         self.register_buffer("window", window and torch.tensor(window.values))
 
     def forward(self, x: Batch) -> Batch:
-        options = self.options
+        options = self._options
         if self.window is not None:
             double = values_of(x).dtype in (torch.float64, torch.complex128)
             options = {**options, "window": self.window.double() if double else self.window.float()}
         return sw.stft(x, **options)
 
     def extra_repr(self) -> str:
-        return describe(self.options)
+        return describe(self._options)
 
 
 class Features(torch.nn.Module):
