@@ -13,6 +13,7 @@ from seqwave._frameworks import ELEMENT_SIZES, Array, Framework
 from seqwave._frameworks import numpy as numpy_framework
 
 NUMPY: Framework = numpy_framework
+_DLPACK_HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
 
 
 def framework_of(x: object) -> Framework | None:
@@ -31,12 +32,25 @@ def framework_of(x: object) -> Framework | None:
     return None
 
 
+def _from_dlpack(name: str, x: Any) -> NDArray[Any]:
+    # NumPy would also read CUDA's managed memory, without waiting for the stream that fills it.
+    if (device := x.__dlpack_device__()[0]) not in _DLPACK_HOST_DEVICES:
+        raise ValueError(
+            f"{name} is of type {type(x).__name__} and on DLPack's device type {int(device)}, "
+            "but must be in host memory; torch.from_dlpack or cupy.from_dlpack can view it"
+        )
+    try:
+        return np.from_dlpack(x)
+    except (BufferError, RuntimeError) as error:  # the producer's refusal, and NumPy's
+        raise TypeError(f"{name} cannot be viewed as a NumPy array: {error}") from error
+
+
 def adopt(name: str, x: Any) -> tuple[Framework, Array]:
     """`x` and its framework. Host memory of any other library is viewed as a NumPy array."""
     if framework := framework_of(x):
         return framework, x
     if hasattr(x, "__dlpack__"):
-        return NUMPY, np.from_dlpack(x)
+        return NUMPY, _from_dlpack(name, x)
     try:
         return NUMPY, np.asarray(memoryview(x))
     except TypeError:

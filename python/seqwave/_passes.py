@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqwave import _core
-from seqwave._arrays import Constant, Operand, adopt, allocate
+from seqwave._arrays import Constant, Operand, adopt, allocate, framework_of
 from seqwave._frameworks import CPU, Array
 from seqwave._offsets import Offsets, from_lengths
 from seqwave._operator import Operator
@@ -95,6 +95,11 @@ def _open_out(
             raise TypeError("out is a Ragged, but the result is dense")
         if not np.array_equal(out.offsets, offsets):
             raise ValueError(f"out has the offsets {out.offsets}, but must have {offsets}")
+    elif hasattr(out, "__dlpack__") and not framework_of(out):
+        raise TypeError(
+            f"out is of type {type(out).__name__}, which DLPack may export as a copy, "
+            "but must be a NumPy, torch or CuPy array"
+        )
     target = Operand("out", values_of(out))
     if (given := tuple(target.array.shape)) != shape:
         raise ValueError(f"out has shape {list(given)}, but must have shape {list(shape)}")

@@ -1,5 +1,6 @@
 /* The memory layout of DLPack's DLTensor. A capsule named "dltensor" points to a DLManagedTensor,
- * which starts with one. */
+ * which starts with one. torch's to_dlpack gives that unversioned kind, and so must any __dlpack__
+ * that is called without max_version. */
 #ifndef SQW_PYTHON_DLPACK_H
 #define SQW_PYTHON_DLPACK_H
 

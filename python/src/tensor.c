@@ -128,6 +128,7 @@ static bool view_dlpack(PyObject *source, sqw_dtype dtype, view *self)
     self->tensor = sqw_dense(data, dtype, given->rank, given->shape);
     for (int axis = 0; given->strides && axis < Py_MIN(given->rank, SQW_MAX_RANK); axis++)
         self->tensor.strides[axis] = given->strides[axis];
+    /* DLPack gives managed memory the index 0, but its one producer here, CuPy, the real one. */
     if (given->device_type == DLPACK_CUDA || given->device_type == DLPACK_CUDA_MANAGED)
         self->tensor.device = (sqw_device){SQW_CUDA, given->device_id};
     else if (given->device_type != DLPACK_CPU && given->device_type != DLPACK_CUDA_HOST)

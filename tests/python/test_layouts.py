@@ -117,18 +117,38 @@ def test_int16_is_read_as_a_fraction(rng):
         assert_same_bits(plan(pcm), plan(pcm / np.float32(32768)))
 
 
+class Foreign:
+    """Exports a copy, as DLPack allows."""
+
+    def __init__(self, x, device_type=1):
+        self.x, self.device_type = x, device_type
+
+    def __dlpack__(self, **options):
+        return self.x.copy().__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.device_type, 0
+
+
 def test_memory_of_other_libraries(rng):
     x = noise(rng, 50)
-
-    class Foreign:
-        def __dlpack__(self, **options):
-            return x.__dlpack__(**options)
-
-        def __dlpack_device__(self):
-            return x.__dlpack_device__()
-
-    for other in (array.array("f", x), memoryview(x), Foreign()):
+    for other in (array.array("f", x), memoryview(x), Foreign(x)):
         assert_same_bits(sw.stft(other, 8), sw.stft(x, 8))
+
+
+def test_no_result_is_lost_in_an_exported_copy():
+    x, out = np.arange(3.0), array.array("d", [0] * 5)
+    with pytest.raises(TypeError, match="out is of type Foreign"):
+        sw.mirror_pad(x, [[1, 1]], out=Foreign(np.zeros(5)))
+    assert sw.mirror_pad(x, [[1, 1]], out=out).tolist() == [1, 0, 1, 2, 1]
+
+
+def test_what_dlpack_cannot_give_is_named():
+    for cuda_or_managed in (2, 13):
+        with pytest.raises(ValueError, match=r"window is of type Foreign .* host memory"):
+            sw.stft(np.ones(8), 4, window=Foreign(np.ones(4), cuda_or_managed))
+    with pytest.raises(TypeError, match=r"x cannot be viewed .* byte order"):
+        sw.stft(Foreign(LAYOUTS["swapped"](np.ones(8))), 4)
 
 
 def test_strided_input_is_not_copied():
