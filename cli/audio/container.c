@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/report.h"
+#include "formats/npy.h"
 
 enum { LITTLE, BIG };
 
@@ -257,13 +258,32 @@ static bool ogg_checksum_holds(source *bytes, int64_t at, int64_t size, const ui
     return crc == number_at(bytes, at + CHECKSUM, 4, LITTLE);
 }
 
+static bool fail_as_several_streams(void)
+{
+    return fail("it holds several Ogg streams, of which only one could be read; split it");
+}
+
+/* Nor does it always notice a page that is missing, repeated, misplaced or another stream's. */
+static bool check_ogg_order(source *bytes, int64_t first_page, int64_t at, uint32_t pages_before)
+{
+    enum { SERIAL = 14, NUMBER = 18 };
+    if (number_at(bytes, at + SERIAL, 4, LITTLE) !=
+        number_at(bytes, first_page + SERIAL, 4, LITTLE))
+        return fail_as_several_streams();
+    const uint32_t number = (uint32_t)number_at(bytes, at + NUMBER, 4, LITTLE);
+    const uint32_t due = (uint32_t)number_at(bytes, first_page + NUMBER, 4, LITTLE) + pages_before;
+    return number == due || fail("it is damaged: the Ogg page at byte %" PRId64
+                                 " is number %" PRIu32 ", where %" PRIu32 " should come",
+                                 at, number, due);
+}
+
 static bool check_ogg(source *bytes, container *found)
 {
     enum { HEAD = 27, LAST_PAGE = 4 };
-    uint32_t table[256];
+    uint32_t table[256], pages = 0;
     fill_crc_table(table);
     int64_t at = found->start;
-    for (bool last = false; !last;) {
+    for (bool last = false; !last; pages++) {
         const int64_t segments = (int64_t)number_at(bytes, at + HEAD - 1, 1, LITTLE);
         if (at + HEAD <= bytes->size && !has_text(bytes, at, "OggS"))
             return fail("it is damaged: there is no Ogg page at byte %" PRId64, at);
@@ -275,10 +295,11 @@ static bool check_ogg(source *bytes, container *found)
             return fail("it is truncated: it ends before its last Ogg page does");
         if (!ogg_checksum_holds(bytes, at, size, table))
             return fail("it is damaged: the Ogg page at byte %" PRId64 " has a bad checksum", at);
+        if (!check_ogg_order(bytes, found->start, at, pages))
+            return false;
         at += size;
     }
-    return !has_text(bytes, at, "OggS") ||
-           fail("it holds several Ogg streams, of which only one could be read; split it");
+    return !has_text(bytes, at, "OggS") || fail_as_several_streams();
 }
 
 static bool is_mpeg_frame(source *bytes, int64_t position)
@@ -330,7 +351,7 @@ bool container_check(source *bytes, container *found)
         {"OggS", check_ogg},  {"fLaC", check_flac}, {"caff", check_caf},
     };
     *found = (container){.known = true, .start = skip_id3_tags(bytes), .end = bytes->size};
-    if (has_text(bytes, 0, "\x93NUMPY"))
+    if (has_text(bytes, 0, NPY_MAGIC))
         return fail("it is a NumPy array, not a recording");
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (has_text(bytes, found->start, kinds[i].magic))

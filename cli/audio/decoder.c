@@ -1,6 +1,7 @@
 #include "audio/decoder.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
@@ -105,7 +106,7 @@ bool decoder_rewind(decoder *codec)
 {
     /* The cause of a failed open is kept in a global variable. */
     static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
-    SF_VIRTUAL_IO view = {
+    static SF_VIRTUAL_IO view = {
         .get_filelen = view_size, .seek = view_seek, .read = view_read, .tell = view_tell};
     if (codec->file) /* reopened, since not every format can seek, nor to the same bits */
         sf_close(codec->file);
@@ -154,14 +155,22 @@ static bool open_endless_wav(decoder *codec)
     return open_raw(codec, format, codec->layout.endless_start);
 }
 
-/* Of the rarer formats, libsndfile's log is all that can tell. */
+/* Of the rarer formats, libsndfile's log is all that can tell. It quotes the file's tags too, so
+ * single words prove nothing. */
 static bool check_log(const decoder *codec)
 {
+    static const char *const complaints[] = {
+        "*seems to be truncated.*",
+        "*Seems to be a truncated file.*",
+        "* : short read (*",
+        "*[0-9] (should be [0-9<>]*",
+    };
     char log[4096] = "";
     sf_command(codec->file, SFC_GET_LOG_INFO, log, sizeof log);
-    const char *larger = strstr(log, " (should be ");
-    return !(strstr(log, "truncated") || strstr(log, "short read") || larger) ||
-           fail("it is truncated or damaged: its size is not what its header declares");
+    for (size_t i = 0; i < COUNT_OF(complaints); i++)
+        if (fnmatch(complaints[i], log, 0) == 0)
+            return fail("it is truncated or damaged: its size is not what its header declares");
+    return true;
 }
 
 static bool open_file(decoder *codec, const raw_format *raw)

@@ -6,7 +6,16 @@
 
 #include "seqwave/tensor.h"
 
-enum { NPY_MAX_HEADER_READ = 1 << 16, NPY_MAX_HEADER_WRITTEN = 256 };
+#define NPY_MAGIC "\x93NUMPY"
+
+enum {
+    NPY_MAX_HEADER_READ = 1 << 16,
+    NPY_MAX_DATA_START = 12 + NPY_MAX_HEADER_READ,
+    NPY_MAX_HEADER_WRITTEN = 256
+};
+
+/* Judges a file by its first NPY_MAX_DATA_START bytes, and finds where its array ends. */
+bool npy_measure(const char *file, size_t size, size_t *whole_size);
 
 /* Describes the array in the `size` bytes of a file, which are aligned as by malloc. The elements
  * stay there, but are aligned and put in this machine's byte order. */

@@ -203,6 +203,30 @@ def test_ogg_cut_between_pages_is_truncated():
     assert "truncated" in refusal(f"{KALDI} a.ogg")
 
 
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_ogg_pages_must_follow_each_other(subtype):
+    def pages_of(name):
+        whole = record(name, 160000, subtype=subtype).read_bytes()
+        return [b"OggS" + rest for rest in whole.split(b"OggS")[1:]]
+
+    pages = pages_of("a.ogg")
+    for changed, message in [
+        (pages[:2] + pages[3:], "is number 3, where 2 should come"),
+        (pages[:4] + pages[3:], "is number 3, where 4 should come"),
+        ([*pages[:3], pages[4], pages[3], *pages[5:]], "is number 4, where 3 should come"),
+        (pages[:5] + pages_of("b.ogg"), "several Ogg streams"),
+    ]:
+        assert message in refusal(f"{KALDI} -", input=b"".join(changed))
+
+
+def test_a_tag_is_not_taken_for_libsndfiles_complaint():
+    with soundfile.SoundFile("a.caf", "w", 16000, 1) as file:
+        file.title = "a short read, truncated (should be louder)"
+        file.write(noise(4000))
+    assert_same_bits(decoded("a.caf"), samples_of("a.caf"))
+    assert "truncated" in refusal(f"{KALDI} -", input=Path("a.caf").read_bytes()[:-200])
+
+
 @pytest.mark.parametrize(
     ("name", "width"), [("a.flac", 1), ("a.ogg", 1), ("a.ogg", 9000), ("a.mp3", 900)]
 )
