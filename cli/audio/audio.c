@@ -73,7 +73,7 @@ static bool start_resampler(audio *recording)
     const int64_t from = recording->format.source_rate, to = recording->format.sample_rate;
     if (from == to)
         return true;
-    if (from / AUDIO_MAX_RATE_RATIO > to || to / AUDIO_MAX_RATE_RATIO > from)
+    if (from > to * AUDIO_MAX_RATE_RATIO || to > from * AUDIO_MAX_RATE_RATIO)
         return fail("its rate of %" PRId64 " Hz is not within a factor of %d of %" PRId64 " Hz",
                     from, AUDIO_MAX_RATE_RATIO, to);
 
@@ -99,6 +99,8 @@ static bool prepare(audio *recording, const audio_options *options)
     recording->channel = options->channel;
     recording->resampler = NULL;
     recording->failed = false;
+    if (info->channels > AUDIO_MAX_CHANNELS) /* libsndfile's own limit is not documented */
+        return fail("it has %d channels; the limit is %d", info->channels, AUDIO_MAX_CHANNELS);
     if (options->channel >= info->channels)
         return fail("--channel is %" PRId64 ", but its channels are 0 to %d", options->channel,
                     info->channels - 1);

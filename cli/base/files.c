@@ -104,25 +104,31 @@ static bool read_some(int descriptor, char *data, size_t capacity, size_t *count
     return false;
 }
 
-static bool read_rest(int descriptor, size_t limit, buffer *contents)
+/* 0 for a pipe or a device. */
+static size_t known_size(int descriptor)
 {
     struct stat status;
-    size_t expected = 0, count;
-    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
-        expected = (size_t)status.st_size;
-    do {
-        if (contents->size > expected)
-            expected = contents->size;
-        if (expected > limit)
-            return fail("it is larger than the limit of %zu bytes", limit);
-        if (!buffer_reserve(contents, expected + PIECE_BYTES) ||
-            !read_some(descriptor, contents->data + contents->size,
-                       expected + PIECE_BYTES - contents->size, &count))
+    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+}
+
+bool read_up_to(int descriptor, size_t limit, buffer *contents)
+{
+    const size_t known = known_size(descriptor);
+    for (size_t count = 1; count && contents->size < limit;) {
+        const size_t ample = (known > contents->size ? known : contents->size) + PIECE_BYTES;
+        const size_t end = ample < limit ? ample : limit;
+        if (!buffer_reserve(contents, end + 1) ||
+            !read_some(descriptor, contents->data + contents->size, end - contents->size, &count))
             return false;
         contents->size += count;
-    } while (count);
-    contents->data[contents->size] = '\0';
+        contents->data[contents->size] = '\0';
+    }
     return true;
+}
+
+static bool check_size(size_t size, size_t limit)
+{
+    return size <= limit || fail("it is larger than the limit of %zu bytes", limit);
 }
 
 bool read_file(const char *path, size_t limit, buffer *contents)
@@ -131,7 +137,9 @@ bool read_file(const char *path, size_t limit, buffer *contents)
     if (descriptor < 0)
         return false;
     contents->size = 0;
-    const bool ok = read_rest(descriptor, limit, contents);
+    const bool ok = check_size(known_size(descriptor), limit) &&
+                    read_up_to(descriptor, limit + 1, contents) &&
+                    check_size(contents->size, limit);
     close(descriptor);
     return ok;
 }

@@ -18,7 +18,10 @@ bool same_place(const char *first, const char *second);
 int open_input(const char *path);
 int open_scratch(void);
 
-/* Reads a file of at most `limit` bytes, and puts a NUL after them. */
+/* Adds to `contents` until the input ends or it holds `limit` bytes, and puts a NUL after them. */
+bool read_up_to(int descriptor, size_t limit, buffer *contents);
+
+/* The same for a whole file, which is refused if it has more. */
 bool read_file(const char *path, size_t limit, buffer *contents);
 
 /* `name` is the destination, for messages. Both write at the descriptor's position. */

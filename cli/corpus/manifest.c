@@ -18,7 +18,12 @@
 #include "formats/json.h"
 #include "seqwave/runtime.h"
 
-enum { FORMAT_VERSION = 1, FLUSH_BYTES = 1 << 20 };
+enum {
+    FORMAT_VERSION = 1,
+    FLUSH_BYTES = 1 << 20,
+    MAX_ROW_BYTES = 4 << 20, /* the longest paths that a command line can carry, all escaped */
+    MAX_HEADER_BYTES = SETTINGS_MAX_BYTES + MAX_ROW_BYTES,
+};
 
 static const char format_name[] = "seqwave-manifest";
 
@@ -116,28 +121,56 @@ static bool load_header(const manifest *record, const json_object *object, bool 
     return true;
 }
 
+/* Adds to `line` until it ends or has more than `limit` bytes. */
+static bool read_more(FILE *file, size_t limit, buffer *line)
+{
+    for (;; line->size++) {
+        if (line->size >= line->capacity && !buffer_reserve(line, line->size + 1))
+            return false;
+        const int c = line->size > limit ? EOF : getc_unlocked(file);
+        if (c == EOF || c == '\n')
+            break;
+        line->data[line->size] = (char)c;
+    }
+    line->data[line->size] = '\0';
+    return !ferror(file) || fail_errno("cannot read it");
+}
+
+static bool read_line(FILE *file, size_t number, buffer *line)
+{
+    line->size = 0;
+    if (!read_more(file, MAX_ROW_BYTES, line))
+        return false;
+    if (line->size <= MAX_ROW_BYTES)
+        return true;
+    const size_t limit = strstr(line->data, format_name) ? MAX_HEADER_BYTES : MAX_ROW_BYTES;
+    return read_more(file, limit, line) &&
+           (line->size <= limit ||
+            fail("line %zu is longer than the limit of %zu bytes", number, limit));
+}
+
 /* A journal has a header for each run. A line that a crash cut short is passed over. */
 static bool load(manifest *record, const char *path, bool needs_header)
 {
     FILE *file = fopen(path, "r");
     if (!file)
         return errno == ENOENT || fail_errno("cannot open %s", path);
-    char *line = NULL;
-    size_t capacity = 0;
+    buffer line = {0};
     json_object object = {0};
     bool ok = true, current = false;
-    for (; ok && getline(&line, &capacity, file) > 0; needs_header = false) {
-        const bool parsed = json_parse(line, &object);
+    for (size_t number = 1; ok; number++) {
+        ok = read_line(file, number, &line);
+        if (!ok || (feof(file) && !line.size))
+            break;
+        const bool parsed = json_parse(line.data, &object);
         if (parsed && strcmp(json_string(&object, "format"), format_name) == 0)
             ok = load_header(record, &object, &current);
-        else if (needs_header)
+        else if (needs_header && number == 1)
             ok = fail("seqwave did not write it; move it, or choose another folder");
         else if (parsed && *json_string(&object, "output"))
             load_row(record, &object, current);
     }
-    if (ok && ferror(file))
-        ok = fail_errno("cannot read it");
-    free(line);
+    buffer_free(&line);
     buffer_free(&object.strings);
     fclose(file);
     return ok || blame(path);

@@ -3,18 +3,32 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/output.h"
 #include "formats/npy.h"
 
+/* The header comes first, so that a bad file of any size is refused without being read. */
+static bool read_array(array *loaded, const char *path)
+{
+    const int descriptor = open_input(path);
+    if (descriptor < 0)
+        return false;
+    buffer *file = &loaded->memory;
+    size_t size;
+    const bool ok = read_up_to(descriptor, NPY_MAX_DATA_START, file) &&
+                    npy_measure(file->data, file->size, &size) &&
+                    read_up_to(descriptor, size, file) &&
+                    npy_parse(file->data, file->size, &loaded->tensor);
+    close(descriptor);
+    return ok;
+}
+
 bool array_load(array *loaded, const char *path)
 {
-    return !path ||
-           (read_file(path, PTRDIFF_MAX, &loaded->memory) &&
-            npy_parse(loaded->memory.data, loaded->memory.size, &loaded->tensor)) ||
-           blame(input_name(path));
+    return !path || read_array(loaded, path) || blame(input_name(path));
 }
 
 const sqw_tensor *array_or_null(const array *loaded)

@@ -136,21 +136,22 @@ bool json_parse(const char *line, json_object *object)
     if (!skip(&line, '{'))
         return false;
     do {
-        object->keys[object->count] = strings->size;
-        if (!read_value(&line, strings) || !skip(&line, ':'))
+        if (!read_value(&line, strings) || !skip(&line, ':') || !read_value(&line, strings))
             return false;
-        object->values[object->count] = strings->size;
-        if (!read_value(&line, strings))
-            return false;
-    } while (++object->count < JSON_MAX_MEMBERS && skip(&line, ','));
+        object->count++;
+    } while (skip(&line, ','));
     return skip(&line, '}');
 }
 
 const char *json_string(const json_object *object, const char *key)
 {
-    for (size_t i = 0; i < object->count; i++)
-        if (strcmp(object->strings.data + object->keys[i], key) == 0)
-            return object->strings.data + object->values[i];
+    const char *name = object->strings.data;
+    for (size_t i = 0; i < object->count; i++) {
+        const char *value = name + strlen(name) + 1;
+        if (strcmp(name, key) == 0)
+            return value;
+        name = value + strlen(value) + 1;
+    }
     return "";
 }
 

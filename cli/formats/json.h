@@ -12,13 +12,10 @@ void json_put_string(buffer *text, const char *key, const char *value);
 void json_put_integer(buffer *text, const char *key, int64_t value);
 void json_end(buffer *text);
 
-enum { JSON_MAX_MEMBERS = 32 };
-
 /* All zeros at first; it can be reused for many lines. */
 typedef struct json_object {
-    buffer strings;
+    buffer strings; /* each key and then its value, with a NUL after each */
     size_t count;
-    size_t keys[JSON_MAX_MEMBERS], values[JSON_MAX_MEMBERS]; /* positions in `strings` */
 } json_object;
 
 /* Records no failure. */

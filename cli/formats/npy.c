@@ -10,7 +10,7 @@
 
 enum { MAGIC_BYTES = 6, TEXT_BYTES = 32, ALIGNMENT = 64, MIN_HEADER = 128 };
 
-static const char magic[] = "\x93NUMPY";
+static const char magic[] = NPY_MAGIC;
 static const char native_order = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<';
 static const char foreign_order = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '<' : '>';
 
@@ -31,6 +31,7 @@ typedef struct description {
     bool fortran_order;
     int32_t rank;
     int64_t shape[SQW_MAX_RANK];
+    size_t data_start;
 } description;
 
 static bool malformed(void)
@@ -187,25 +188,41 @@ static void swap_byte_order(char *data, size_t bytes, sqw_dtype dtype)
         }
 }
 
-bool npy_parse(char *file, size_t size, sqw_tensor *array)
+static bool read_header(const char *file, size_t size, description *header, sqw_tensor *array)
 {
     cursor text;
-    description header = {0};
-    if (!find_dictionary(file, size, &text) || !parse_dictionary(text, &header))
+    *header = (description){0};
+    if (!find_dictionary(file, size, &text) || !parse_dictionary(text, header))
         return false;
+    header->data_start = (size_t)(text.end - file);
 
     /* Fortran order is C order with the axes reversed. */
-    if (header.fortran_order)
-        reverse_axes(header.shape, header.rank);
-    *array = sqw_dense(NULL, header.dtype, header.rank, header.shape);
-    if (!succeeded(sqw_tensor_check(array)))
-        return false;
-    const size_t start = (size_t)(text.end - file), bytes = sqw_tensor_bytes(array);
-    if (header.fortran_order) {
+    if (header->fortran_order)
+        reverse_axes(header->shape, header->rank);
+    *array = sqw_dense(NULL, header->dtype, header->rank, header->shape);
+    if (header->fortran_order) {
         reverse_axes(array->shape, array->rank);
         reverse_axes(array->strides, array->rank);
     }
+    return succeeded(sqw_tensor_check(array));
+}
 
+bool npy_measure(const char *file, size_t size, size_t *whole_size)
+{
+    description header;
+    sqw_tensor array;
+    if (!read_header(file, size, &header, &array))
+        return false;
+    *whole_size = header.data_start + sqw_tensor_bytes(&array);
+    return true;
+}
+
+bool npy_parse(char *file, size_t size, sqw_tensor *array)
+{
+    description header;
+    if (!read_header(file, size, &header, array))
+        return false;
+    const size_t start = header.data_start, bytes = sqw_tensor_bytes(array);
     if (bytes > size - start)
         return fail("it is truncated: its shape needs %zu bytes, and %zu follow the header", bytes,
                     size - start);

@@ -29,9 +29,13 @@ static void check_round_trip(const sqw_tensor *array, size_t most_bytes)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *file = memcpy(zeroed(size), data, size);
+    size_t needed = 0;
+    const bool measured =
+        npy_measure(file, size < NPY_MAX_DATA_START ? size : NPY_MAX_DATA_START, &needed);
     sqw_tensor array;
     if (npy_parse(file, size, &array)) {
-        check_extent(&array, file, size);
+        require(measured && needed <= size);
+        check_extent(&array, file, needed);
         check_round_trip(&array, size);
     }
     free(file);

@@ -94,8 +94,10 @@ typedef struct slice {
     const char *start, *end;
 } slice;
 
+static const char cut_mark[] = "...";
+
 typedef struct word {
-    char text[LONGEST_WORD + 1];
+    char text[LONGEST_WORD + sizeof cut_mark];
 } word;
 
 static slice trimmed(const char *start, const char *end)
@@ -114,12 +116,21 @@ static word word_of(slice part)
     const int64_t length = part.end - part.start;
     memcpy(copy.text, part.start, (size_t)sqw_min(length, LONGEST_WORD));
     if (length > LONGEST_WORD)
-        memset(copy.text + LONGEST_WORD - 3, '.', 3);
+        memcpy(copy.text + LONGEST_WORD, cut_mark, sizeof cut_mark);
     return copy;
+}
+
+static sqw_status check_not_cut(const char *name, const char *text)
+{
+    if (strlen(text) == LONGEST_WORD + strlen(cut_mark))
+        return sqw_invalid("%s is \"%s\", but a number may have at most %d characters", name, text,
+                           LONGEST_WORD);
+    return SQW_OK;
 }
 
 static sqw_status parse_real(const char *name, const char *text, double *value)
 {
+    SQW_TRY(check_not_cut(name, text));
     char *end;
     *value = strtod(text, &end);
     if (end == text || *end)
@@ -129,6 +140,7 @@ static sqw_status parse_real(const char *name, const char *text, double *value)
 
 static sqw_status parse_integer(const char *name, const char *text, int64_t *value)
 {
+    SQW_TRY(check_not_cut(name, text));
     char *end;
     errno = 0;
     *value = strtoll(text, &end, 10);
@@ -147,11 +159,14 @@ sqw_status sqw_resize_numbers(sqw_numbers *numbers, int64_t count)
     return count && !numbers->values ? SQW_OUT_OF_MEMORY : SQW_OK;
 }
 
-static sqw_status parse_numbers(const char *name, slice list, sqw_numbers *numbers)
+static sqw_status parse_numbers(const char *name, slice list, int64_t limit, sqw_numbers *numbers)
 {
     int64_t count = 1;
     for (const char *c = list.start; c < list.end; c++)
         count += *c == ',';
+    if (count > limit)
+        return sqw_invalid("%s has %" PRId64 " values, but may have at most %" PRId64, name, count,
+                           limit);
     SQW_TRY(sqw_resize_numbers(numbers, count));
     for (int64_t i = 0; i < count; i++) {
         const char *comma = memchr(list.start, ',', (size_t)(list.end - list.start));
@@ -202,11 +217,12 @@ static sqw_status set_value(sqw_feature_settings *settings, const key *k, slice 
     void *field = (char *)settings + k->offset;
     const word text = word_of(value);
     if (k->kind == NUMBERS)
-        return sqw_same_word(text.text, "none") ? sqw_resize_numbers(field, 0)
-                                                : parse_numbers(k->name, value, field);
+        return sqw_same_word(text.text, "none")
+                   ? sqw_resize_numbers(field, 0)
+                   : parse_numbers(k->name, value, SQW_MAX_FILTERBANK_VALUES, field);
     if (k == &keys[KEY_OF(window)]) { /* a name, or the values themselves */
         if (text.text[0] && strchr("+-.0123456789", text.text[0]))
-            return parse_numbers(k->name, value, &settings->window_values);
+            return parse_numbers(k->name, value, SQW_MAX_N_FFT, &settings->window_values);
         SQW_TRY(sqw_resize_numbers(&settings->window_values, 0));
     }
     return set_scalar(k, field, text.text);

@@ -4,7 +4,11 @@
 
 #include "seqwave/features.h"
 
-enum { SQW_MAX_MELS = 4096, SQW_MAX_SETTINGS_BYTES = 1 << 28 };
+enum {
+    SQW_MAX_MELS = 4096,
+    SQW_MAX_SETTINGS_BYTES = 1 << 28,
+    SQW_MAX_FILTERBANK_VALUES = SQW_MAX_SETTINGS_BYTES / 32 /* so that its text can be read back */
+};
 
 typedef struct sqw_numbers {
     double *values; /* NULL if there are none */

@@ -6,6 +6,8 @@
 #include "ops/rows.h"
 #include "seqwave/sequence_conv.h"
 
+enum { MAX_TAPS = 1 << 20 }; /* a thread's workspace holds a dozen input rows for each */
+
 static const sqw_conv_problem *conv_of(const sqw_problem *problem)
 {
     return (const sqw_conv_problem *)problem;
@@ -83,8 +85,15 @@ static sqw_status read_padding(const char *name, int64_t given, int64_t otherwis
 
 static sqw_status read_taps(sqw_taps *taps, const sqw_sequence_conv_options *options)
 {
+    if (taps->count > MAX_TAPS)
+        return sqw_invalid("weight has %" PRId64 " taps, but may have at most %d", taps->count,
+                           MAX_TAPS);
     SQW_TRY(sqw_check_range("stride", options->stride, 1, SQW_MAX_SIZE));
-    SQW_TRY(sqw_check_range("dilation", options->dilation, 1, SQW_MAX_SIZE / taps->count));
+    SQW_TRY(sqw_check_range("dilation", options->dilation, 1, SQW_MAX_SIZE));
+    if (options->dilation > SQW_MAX_SIZE / taps->count)
+        return sqw_invalid("dilation is %" PRId64 " with %" PRId64
+                           " taps, but their product may be at most 2^56",
+                           options->dilation, taps->count);
     taps->stride = options->stride;
     taps->dilation = options->dilation;
     const int64_t span = sqw_taps_span(taps);

@@ -1,39 +1,10 @@
 /* Long work and absurd requests, under a cap on the process's memory. */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
+#include "support/cap.h"
 #include "support/specimens.h"
 #include "support/spectral.h"
 #include "support/support.h"
-
-enum { MEGABYTE = 1000000 };
-
-static void lift_cap(void *object, size_t previous)
-{
-    (void)object;
-    struct rlimit limit;
-    (void)getrlimit(RLIMIT_AS, &limit);
-    limit.rlim_cur = previous;
-    (void)setrlimit(RLIMIT_AS, &limit);
-}
-
-/* Until the arena is emptied, the address space may grow by `bytes`. A thread's stack would count,
- * so there is just one. */
-static void cap_growth(size_t bytes)
-{
-    assert_ok(sqw_set_num_threads(1));
-    FILE *file = fopen("/proc/self/statm", "r");
-    char pages[32] = "";
-    assert_true(file && fgets(pages, sizeof pages, file) && fclose(file) == 0);
-    struct rlimit limit;
-    assert_int_equal(getrlimit(RLIMIT_AS, &limit), 0);
-    arena_defer(lift_cap, NULL, limit.rlim_cur);
-    limit.rlim_cur = strtoull(pages, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) + bytes;
-    assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
-}
 
 static void a_million_calls_leave_nothing_behind(void **state)
 {
@@ -104,33 +75,6 @@ static void three_hours_need_the_output_and_ten_megabytes(void **state)
     }
 }
 
-static void requests_past_a_limit_are_refused_before_they_take_memory(void **state)
-{
-    (void)state;
-    require_cpu();
-    static const char *const overrides[][2] = {
-        {"n_fft=2000000000", "n_fft"},
-        {"n_mels=2000000000", "n_mels"},
-        {"win_length=2000000000", "win_length"},
-        {"pad_to=9000000000000000000", "pad_to"},
-        {"frame_length_ms=1e300", "frame_length_ms"},
-    };
-    cap_growth((size_t)10 * MEGABYTE);
-    sqw_plan *plan;
-    for (int64_t i = 0; i < COUNT(overrides); i++) {
-        const sqw_features_options options = features_options("kaldi", overrides[i][0]);
-        assert_refused(sqw_features_create(&options, &plan), SQW_INVALID_VALUE, overrides[i][1]);
-    }
-    const sqw_istft_options gaps = istft_options(8, INT64_C(1) << 40);
-    assert_refused(sqw_istft_create(&gaps, &plan), SQW_INVALID_VALUE, "hop");
-
-    const sqw_tensor weight = sqw_dense(NULL, SQW_FLOAT32, SHAPE(INT64_C(1) << 40, 1, 1));
-    sqw_sequence_conv_options options = sqw_sequence_conv_defaults();
-    options.weight = &weight;
-    options.dilation = INT64_C(1) << 40;
-    assert_refused(sqw_sequence_conv_create(&options, &plan), SQW_INVALID_VALUE, "dilation");
-}
-
 static void legal_requests_that_do_not_fit_are_refused(void **state)
 {
     (void)state;
@@ -144,8 +88,8 @@ static void legal_requests_that_do_not_fit_are_refused(void **state)
     assert_refused(sqw_apply(preset_plan("whisper", "pad_to=1000000000000"), clip, &result),
                    SQW_OUT_OF_MEMORY, "cannot allocate");
 
-    sqw_tensor weight = sqw_dense(clip->data, SQW_FLOAT32, SHAPE(INT64_C(1) << 40, 1, 1));
-    weight.strides[0] = 0;
+    sqw_tensor weight = sqw_dense(clip->data, SQW_FLOAT32, SHAPE(1, INT64_C(1) << 40, 1));
+    weight.strides[0] = weight.strides[1] = 0;
     sqw_sequence_conv_options endless = sqw_sequence_conv_defaults();
     endless.weight = &weight;
     assert_refused(sqw_sequence_conv_create(&endless, &plan), SQW_OUT_OF_MEMORY, "cannot allocate");
@@ -162,7 +106,6 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         TEST(legal_requests_that_do_not_fit_are_refused),
-        TEST(requests_past_a_limit_are_refused_before_they_take_memory),
         TEST(a_million_calls_leave_nothing_behind),
         TEST(a_stream_may_run_past_2_to_the_32_samples),
         TEST(three_hours_need_the_output_and_ten_megabytes),
