@@ -1,10 +1,19 @@
 # libFuzzer targets. The `asan` preset instruments the library for them. CTest makes a short seeded
-# run; for a long one, start a target by hand with -max_total_time=600.
+# run. For a long one:
+#   build/asan/tests/fuzz/fuzz_api -max_total_time=600 -max_len=400 $(mktemp -d)
+#   build/asan/tests/fuzz/fuzz_settings -max_total_time=600 $(mktemp -d) tests/fuzz/seeds
+
+# Named one by one, the seeds are only read; a folder would receive new inputs.
+file(GLOB seeds CONFIGURE_DEPENDS seeds/*)
+list(JOIN seeds "," seeds)
+set(fuzz_api_flags -max_len=400)
+set(fuzz_settings_flags -max_len=1000 -seed_inputs=${seeds})
+
 foreach(fuzzer fuzz_api fuzz_settings)
   add_executable(${fuzzer} ${fuzzer}.c choices.c exercise.c)
   target_link_libraries(${fuzzer} PRIVATE seqwave_test_support)
   target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
-  add_test(NAME ${fuzzer} COMMAND ${fuzzer} -seed=1 -runs=5000 -len_control=0 -max_len=400
-                                  -timeout=30 -verbosity=0 -print_funcs=0)
+  add_test(NAME ${fuzzer} COMMAND ${fuzzer} -seed=1 -runs=5000 -len_control=0 -timeout=30
+                                  -verbosity=0 -print_funcs=0 ${${fuzzer}_flags})
   set_tests_properties(${fuzzer} PROPERTIES LABELS fuzz TIMEOUT 300)
 endforeach()

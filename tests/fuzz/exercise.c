@@ -83,25 +83,50 @@ static int64_t step(sqw_streamer *streamer, const sqw_tensor *chunk, int64_t len
     return rows;
 }
 
-static void stream(const sqw_plan *plan, const sqw_tensor *sequence, const sqw_tensor *expected)
+/* Returns how many rows came, or -1. */
+static int64_t stream_once(sqw_streamer *streamer, int passes, const sqw_tensor *sequence,
+                           int64_t length, const sqw_tensor *expected)
 {
-    sqw_streamer *streamer;
-    int passes;
-    if (sqw_streamer_create_multipass(plan, &streamer, &passes) != SQW_OK)
-        return;
-    arena_streamer(streamer);
-    const int64_t length = choose_like(SQW_AUTO), total = sequence->shape[0];
+    const int64_t total = sequence->shape[0];
     int64_t done = 0;
     for (int pass = 0; pass < passes; pass++)
         for (int64_t first = 0, end; first <= total; first = end) {
             end = first + 1 + (total - first) / (1 + choose(4));
             end = first < total && end > total ? total : end;
             const sqw_tensor *chunk = first < total ? sliced(sequence, 0, first, end) : NULL;
+            if (choose(8) == 1)
+                chunk = sliced(sequence, 0, first, end = first);
             const int64_t rows = step(streamer, chunk, length, expected, done);
             if (rows < 0)
-                return;
+                return -1;
             done += rows;
         }
+    return done;
+}
+
+static void stream(const sqw_plan *plan, const sqw_tensor *sequence, int64_t usual_length,
+                   const sqw_tensor *expected)
+{
+    sqw_streamer *streamer;
+    int passes;
+    if (sqw_streamer_create_multipass(plan, &streamer, &passes) != SQW_OK)
+        return;
+    arena_streamer(streamer);
+    for (int rounds = 1 + (choose(4) == 1); rounds > 0; rounds--) {
+        const int64_t length = choose_like(usual_length);
+        const int64_t rows = stream_once(streamer, passes, sequence, length, expected);
+        REQUIRE(rows < 0 || length != usual_length || rows == expected->shape[0]);
+        sqw_streamer_reset(streamer);
+    }
+}
+
+static void apply(const sqw_plan *plan, const sqw_tensor *input, const sqw_tensor *expected)
+{
+    sqw_tensor result;
+    if (sqw_apply(plan, input, &result) != SQW_OK)
+        return;
+    REQUIRE(element_count(&result) == element_count(expected) && same_values(&result, expected));
+    sqw_tensor_free(&result);
 }
 
 static const sqw_tensor *choose_gradient(const sqw_tensor *of)
@@ -115,20 +140,31 @@ void exercise(const sqw_plan *plan, sqw_args args)
     sqw_tensor shape;
     if (sqw_output_shape(plan, input, &shape) != SQW_OK)
         return;
-    if (input->offsets) {
-        int64_t *offsets = arena_array(input->sequences + 1, sizeof *offsets);
-        if (sqw_output_offsets(plan, input, offsets) == SQW_OK)
-            shape.offsets = offsets;
-    }
-    if (rarely())
+    int64_t *offsets = input->offsets ? arena_array(input->sequences + 1, sizeof *offsets) : NULL;
+    if (offsets && sqw_output_offsets(plan, input, offsets) == SQW_OK)
+        shape.offsets = offsets;
+
+    /* Only istft takes a length of the caller's. */
+    bool resized = choose(16) == 1;
+    if (resized) {
         shape.shape[shape.rank - 1] = choose_size(0, 200);
+        if (shape.offsets)
+            offsets[shape.sequences] = shape.shape[0];
+    }
     args.threads = choose_like(1);
     args.output = choose_tensor(shape);
+    resized |= memcmp(args.output->shape, shape.shape, sizeof shape.shape) != 0;
     const bool ran = run_twice(sqw_run, sqw_workspace_size, plan, args, args.output);
 
     const bool own_arrays = args.window || args.weight || args.bias || args.padding_data;
-    if (ran && !own_arrays && input->data && args.output->data && shape.sequences)
-        stream(plan, sequence_of(input, 0), sequence_of(args.output, 0));
+    if (ran && !own_arrays && input->data && args.output->data) {
+        if (shape.sequences) {
+            const sqw_tensor *expected = sequence_of(args.output, 0);
+            stream(plan, sequence_of(input, 0), resized ? expected->shape[0] : SQW_AUTO, expected);
+        }
+        if (!resized && choose(4) == 1)
+            apply(plan, input, args.output);
+    }
 
     args.grad_output = choose_tensor(shape);
     args.grad_input = choose_tensor(*input);

@@ -100,7 +100,26 @@ static const sqw_tensor *choose_optional(sqw_tensor model)
 
 static sqw_status fuzz_sequence_conv(sqw_plan **plan, sqw_args *args)
 {
-    static const char *const acts[] = {NULL, "relu", "leaky_relu", "gelu", "softplus", "softmax"};
+    static const char *const acts[] = {NULL,
+                                       "relu",
+                                       "relu6",
+                                       "leaky_relu",
+                                       "elu",
+                                       "sigmoid",
+                                       "hard_sigmoid",
+                                       "tanh",
+                                       "stanh",
+                                       "gelu",
+                                       "silu",
+                                       "hard_swish",
+                                       "softplus",
+                                       "softsign",
+                                       "exp",
+                                       "tanh_shrink",
+                                       "hard_shrink",
+                                       "softshrink",
+                                       "thresholded_relu",
+                                       "softmax"};
     static const double act_param = 0.3;
     const sqw_dtype dtype = choose_real();
     const int64_t groups = 1 + choose(choose(4) == 1 ? 20 : 2), taps = choose_size(1, 5);
@@ -114,7 +133,7 @@ static sqw_status fuzz_sequence_conv(sqw_plan **plan, sqw_args *args)
     options.dilation = choose_size(1, 3);
     options.padding_start = choose(2) ? choose_like(-before) : choose_or_auto(-8, 8);
     options.padding_end = choose(2) ? choose_like(after) : choose_or_auto(-8, 8);
-    options.act = choose_name(CHOOSE_FROM(acts));
+    options.act = choose_name(choose(4) ? CHOOSE_FROM(acts) : NULL);
     options.act_param = rarely() ? &act_param : NULL;
     const sqw_tensor weight = sqw_dense(NULL, dtype, SHAPE(taps, inputs, filters));
     const sqw_tensor bias = sqw_vector(NULL, dtype, filters);

@@ -103,15 +103,30 @@ static void reload(const sqw_plan *plan)
         arena_plan(twin);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* An input that starts like saved settings is their text. What follows a NUL makes the choices. */
+static sqw_features_options choose_start(const uint8_t *data, size_t size)
 {
     static const char *const presets[] = {"whisper", "kaldi", "nemo", "librosa", "torchaudio"};
-    static const sqw_dtype types[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_INT16};
-    start_choices(data, size);
-    REQUIRE(sqw_set_isa(choose(2) ? "generic" : NULL) == SQW_OK);
     sqw_features_options options = sqw_features_defaults();
-    options.preset = CHOOSE_FROM(presets);
-    options.overrides = choose_overrides();
+    if (size && data[0] == 'v') {
+        const size_t length = strnlen((const char *)data, size);
+        const size_t used = length + (length < size);
+        start_choices(data + used, size - used);
+        options.settings = memcpy(arena_array((int64_t)length + 1, 1), data, length);
+        options.overrides = choose(4) == 1 ? choose_overrides() : NULL;
+    } else {
+        start_choices(data, size);
+        options.preset = CHOOSE_FROM(presets);
+        options.overrides = choose_overrides();
+    }
+    return options;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const sqw_dtype types[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_INT16};
+    sqw_features_options options = choose_start(data, size);
+    REQUIRE(sqw_set_isa(choose(2) ? "generic" : NULL) == SQW_OK);
     if (choose(8) == 1)
         options.window_values = choose_tensor(sqw_vector(NULL, SQW_FLOAT32, choose_size(11, 13)));
     if (choose(8) == 1)
