@@ -1,8 +1,9 @@
 /* sequence_conv on the GPU, as products of matrices that never exist. With A[row][tap, channel] the
  * input rows that each output row reads, and G the gradient from before the activation:
  *
- *     output = A W        grad_input = (G's rows that read each input row) W'        grad_weight =
- * A' G
+ *     output      = A W
+ *     grad_input  = (G's rows that read each input row) W'
+ *     grad_weight = A' G
  *
  * Which kernel runs, and the order of its sums, depend only on the weight's shape and type. */
 #ifndef SQW_CUDA_CONV_CUH
