@@ -14,32 +14,9 @@
 
 #include "base/files.h"
 #include "base/output.h"
-#include "corpus/settings.h"
-#include "formats/json.h"
-#include "seqwave/runtime.h"
+#include "corpus/manifest_text.h"
 
-enum {
-    FORMAT_VERSION = 1,
-    FLUSH_BYTES = 1 << 20,
-    MAX_ROW_BYTES = 4 << 20, /* the longest paths that a command line can carry, all escaped */
-    MAX_HEADER_BYTES = SETTINGS_MAX_BYTES + MAX_ROW_BYTES,
-};
-
-static const char format_name[] = "seqwave-manifest";
-
-static const struct {
-    const char *key;
-    size_t offset;
-} integer_fields[] = {
-    {"frames", offsetof(manifest_row, result.frames)},
-    {"samples", offsetof(manifest_row, result.samples)},
-    {"source_rate", offsetof(manifest_row, result.format.source_rate)},
-    {"source_channels", offsetof(manifest_row, result.format.source_channels)},
-    {"input_bytes", offsetof(manifest_row, input_stamp.bytes)},
-    {"input_mtime_ns", offsetof(manifest_row, input_stamp.modified)},
-    {"output_bytes", offsetof(manifest_row, output_stamp.bytes)},
-    {"output_mtime_ns", offsetof(manifest_row, output_stamp.modified)},
-};
+enum { FLUSH_BYTES = 1 << 20 };
 
 bool stamp_of(const char *path, stamp *state)
 {
@@ -56,124 +33,6 @@ bool stamp_holds(const char *path, stamp state)
 {
     stamp now;
     return stamp_of(path, &now) && now.bytes == state.bytes && now.modified == state.modified;
-}
-
-static void put_header(buffer *text, const manifest *record)
-{
-    json_put_string(text, "format", format_name);
-    json_put_integer(text, "version", FORMAT_VERSION);
-    json_put_string(text, "seqwave", sqw_version());
-    json_put_string(text, "reading", record->reading);
-    json_put_string(text, "settings", record->settings);
-    json_end(text);
-}
-
-static void put_row(buffer *text, const manifest_row *row)
-{
-    json_put_string(text, "output", row->output);
-    json_put_string(text, "input", row->input);
-    if (row->error)
-        json_put_string(text, "error", row->error);
-    if (row->error && row->output_stamp.modified) {
-        json_put_string(text, "owner", row->owner);
-        json_put_integer(text, "output_mtime_ns", row->output_stamp.modified);
-    }
-    for (size_t i = 0; !row->error && i < COUNT_OF(integer_fields); i++)
-        json_put_integer(text, integer_fields[i].key,
-                         *(const int64_t *)((const char *)row + integer_fields[i].offset));
-    json_end(text);
-}
-
-static manifest_row *append_row(manifest_row **rows, size_t *count, manifest_row row)
-{
-    row.owner = format("%s", row.owner && *row.owner ? row.owner : row.input);
-    row.output = format("%s", row.output);
-    row.input = format("%s", row.input);
-    row.error = row.error && *row.error ? format("%s", row.error) : NULL;
-    row.serial = *count;
-    *rows = grow_by_one(*rows, *count, sizeof row);
-    (*rows)[*count] = row;
-    return &(*rows)[(*count)++];
-}
-
-static void load_row(manifest *record, const json_object *object, bool current)
-{
-    const manifest_row borrowed = {
-        .output = (char *)json_string(object, "output"),
-        .input = (char *)json_string(object, "input"),
-        .error = (char *)json_string(object, "error"),
-        .owner = (char *)json_string(object, "owner"),
-        .current = current,
-    };
-    manifest_row *row = append_row(&record->earlier, &record->earlier_count, borrowed);
-    for (size_t i = 0; i < COUNT_OF(integer_fields); i++)
-        *(int64_t *)((char *)row + integer_fields[i].offset) =
-            json_integer(object, integer_fields[i].key);
-}
-
-static bool load_header(const manifest *record, const json_object *object, bool *current)
-{
-    if (json_integer(object, "version") != FORMAT_VERSION)
-        return fail("its format version is '%s', and this release reads %d",
-                    json_string(object, "version"), FORMAT_VERSION);
-    *current = strcmp(json_string(object, "reading"), record->reading) == 0 &&
-               settings_equivalent(json_string(object, "settings"), record->settings);
-    return true;
-}
-
-/* Adds to `line` until it ends or has more than `limit` bytes. */
-static bool read_more(FILE *file, size_t limit, buffer *line)
-{
-    for (;; line->size++) {
-        if (line->size >= line->capacity && !buffer_reserve(line, line->size + 1))
-            return false;
-        const int c = line->size > limit ? EOF : getc_unlocked(file);
-        if (c == EOF || c == '\n')
-            break;
-        line->data[line->size] = (char)c;
-    }
-    line->data[line->size] = '\0';
-    return !ferror(file) || fail_errno("cannot read it");
-}
-
-static bool read_line(FILE *file, size_t number, buffer *line)
-{
-    line->size = 0;
-    if (!read_more(file, MAX_ROW_BYTES, line))
-        return false;
-    if (line->size <= MAX_ROW_BYTES)
-        return true;
-    const size_t limit = strstr(line->data, format_name) ? MAX_HEADER_BYTES : MAX_ROW_BYTES;
-    return read_more(file, limit, line) &&
-           (line->size <= limit ||
-            fail("line %zu is longer than the limit of %zu bytes", number, limit));
-}
-
-/* A journal has a header for each run. A line that a crash cut short is passed over. */
-static bool load(manifest *record, const char *path, bool needs_header)
-{
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return errno == ENOENT || fail_errno("cannot open %s", path);
-    buffer line = {0};
-    json_object object = {0};
-    bool ok = true, current = false;
-    for (size_t number = 1; ok; number++) {
-        ok = read_line(file, number, &line);
-        if (!ok || (feof(file) && !line.size))
-            break;
-        const bool parsed = json_parse(line.data, &object);
-        if (parsed && strcmp(json_string(&object, "format"), format_name) == 0)
-            ok = load_header(record, &object, &current);
-        else if (needs_header && number == 1)
-            ok = fail("seqwave did not write it; move it, or choose another folder");
-        else if (parsed && *json_string(&object, "output"))
-            load_row(record, &object, current);
-    }
-    buffer_free(&line);
-    buffer_free(&object.strings);
-    fclose(file);
-    return ok || blame(path);
 }
 
 static int by_output(const void *first, const void *second)
@@ -230,7 +89,7 @@ static void load_others(manifest *record)
         if (!is_another_record(record, entry->d_name))
             continue;
         char *path = format("%s/%s", record->folder, entry->d_name);
-        load(&all, path, entry->d_name[0] != '.'); /* a foreign file gives no rows */
+        manifest_load(&all, path, entry->d_name[0] != '.'); /* a foreign file gives no rows */
         free(path);
     }
     closedir(listing);
@@ -284,7 +143,8 @@ bool manifest_open(manifest *record, const char *folder, const char *name, const
     if (!lock_journal(record))
         return false;
     record->resumed = lseek(record->journal, 0, SEEK_END) != 0;
-    if (!load(record, record->path, true) || !load(record, record->journal_path, false)) {
+    if (!manifest_load(record, record->path, true) ||
+        !manifest_load(record, record->journal_path, false)) {
         if (!record->resumed)
             unlink(record->journal_path);
         return false;
@@ -294,7 +154,7 @@ bool manifest_open(manifest *record, const char *folder, const char *name, const
 
     buffer text = {0};
     buffer_add(&text, "\n"); /* ends a line that was cut short */
-    put_header(&text, record);
+    manifest_put_header(&text, record);
     return write_to_journal(record, &text);
 }
 
@@ -320,7 +180,7 @@ const manifest_row *manifest_find_owner(const manifest *record, const char *outp
 bool manifest_add(manifest *record, const manifest_row *row)
 {
     buffer text = {0};
-    put_row(&text, append_row(&record->added, &record->added_count, *row));
+    manifest_put_row(&text, manifest_append_row(&record->added, &record->added_count, *row));
     return write_to_journal(record, &text);
 }
 
@@ -331,7 +191,7 @@ static void put_earlier_row(buffer *text, const manifest *record, manifest_row r
     if (!row.error && !(row.current && stamp_holds(path, row.output_stamp)))
         row.error = (char *)"its output was made with other settings, or has changed";
     if (!row.superseded && (!row.error || access(path, F_OK) == 0))
-        put_row(text, &row);
+        manifest_put_row(text, &row);
     free(path);
 }
 
@@ -339,7 +199,7 @@ static bool write_rows(const manifest *record, output *file)
 {
     const manifest_row *earlier = record->earlier, *added = record->added;
     buffer text = {0};
-    put_header(&text, record);
+    manifest_put_header(&text, record);
     int64_t position = 0;
     bool ok = true;
     for (size_t e = 0, a = 0; ok && (e < record->earlier_count || a < record->added_count);) {
@@ -347,7 +207,7 @@ static bool write_rows(const manifest *record, output *file)
         if (e < record->earlier_count && a < record->added_count)
             order = by_output(&earlier[e], &added[a]);
         if (order >= 0)
-            put_row(&text, &added[a++]);
+            manifest_put_row(&text, &added[a++]);
         else
             put_earlier_row(&text, record, earlier[e]);
         e += order <= 0;
