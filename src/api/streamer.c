@@ -9,7 +9,10 @@
 #include "base/options.h"
 #include "base/tensor.h"
 
-enum { SCALARS_PER_PIECE = 65536 }; /* a long chunk goes through the buffer in such pieces */
+/* A long chunk goes through the buffer in such pieces. The fuzzers make them small. */
+#ifndef SCALARS_PER_PIECE
+#define SCALARS_PER_PIECE 65536
+#endif
 
 struct sqw_streamer {
     const sqw_plan *plan;

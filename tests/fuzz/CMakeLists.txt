@@ -9,9 +9,14 @@ list(JOIN seeds "," seeds)
 set(fuzz_api_flags -max_len=400)
 set(fuzz_settings_flags -max_len=1000 -seed_inputs=${seeds})
 
+# Takes the place of the library's streamer, whose buffer a fuzzer's short input would never fill.
+add_library(cramped_streamer OBJECT ${PROJECT_SOURCE_DIR}/src/api/streamer.c)
+target_link_libraries(cramped_streamer PRIVATE seqwave_internal)
+target_compile_definitions(cramped_streamer PRIVATE SCALARS_PER_PIECE=4)
+
 foreach(fuzzer fuzz_api fuzz_settings)
   add_executable(${fuzzer} ${fuzzer}.c choices.c exercise.c)
-  target_link_libraries(${fuzzer} PRIVATE seqwave_test_support)
+  target_link_libraries(${fuzzer} PRIVATE cramped_streamer seqwave_test_support)
   target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
   add_test(NAME ${fuzzer} COMMAND ${fuzzer} -seed=1 -runs=5000 -len_control=0 -timeout=30
                                   -verbosity=0 -print_funcs=0 ${${fuzzer}_flags})

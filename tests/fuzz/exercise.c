@@ -148,7 +148,7 @@ void exercise(const sqw_plan *plan, sqw_args args)
     bool resized = choose(16) == 1;
     if (resized) {
         shape.shape[shape.rank - 1] = choose_size(0, 200);
-        if (shape.offsets)
+        if (offsets)
             offsets[shape.sequences] = shape.shape[0];
     }
     args.threads = choose_like(1);
