@@ -18,7 +18,7 @@ import soxr
 from signals import PRESETS, ROOT, assert_same_bits, data_path, run_python
 
 import seqwave as sw
-from seqwave.ray import Batch, Corpus, _corpus, _format, _inputs, extract
+from seqwave.ray import Batch, Corpus, _format, _inputs, _writing, extract
 
 CLI = Path(os.environ.get("SEQWAVE_CLI", ROOT / "build/release/cli/seqwave")).resolve()
 KALDI = sw.Features("kaldi")
@@ -222,9 +222,9 @@ def test_features_are_never_copied(monkeypatch):
 
 def stored(plan, *parts, channel=None):
     header = _format.header(plan, channel)
-    with _corpus.claim("corpus") as folder:
-        written = [_corpus.write_part(folder, i, header, tables) for i, tables in enumerate(parts)]
-        _corpus.finish(folder, header, written)
+    with _writing.claim("corpus") as folder:
+        written = [_writing.write_part(folder, i, header, tables) for i, tables in enumerate(parts)]
+        _writing.finish(folder, header, written)
     return Corpus(folder)
 
 
@@ -247,6 +247,33 @@ def test_a_corpus_reads_back_what_was_written(dtype):
     assert (header["format"], header["version"]) == ("seqwave-parquet", 1)
 
 
+@pytest.mark.parametrize("blocks_per_part", [1, 2, 5])
+def test_other_columns_may_have_no_type_in_some_blocks(blocks_per_part):
+    (path,) = put({"a": audio()})["path"].to_pylist()
+    rows = [
+        {"text": None, "score": 1, "words": []},
+        {"text": "b", "score": None, "words": []},
+        {"text": None, "score": 0.5, "words": None},
+        {"words": ["d"], "score": 2, "text": "d"},
+        {"late": True},
+    ]
+    blocks = [extract(pa.Table.from_pylist([row | {"path": path}]), KALDI) for row in rows]
+    starts = range(0, len(blocks), blocks_per_part)
+    found, clips = stored(KALDI, *(blocks[at : at + blocks_per_part] for at in starts)).read()
+    nulls = dict.fromkeys(["text", "score", "words", "late"])
+    assert found.select(list(nulls)).to_pylist() == [nulls | row for row in rows]
+    assert_same_bits(clips, Batch.from_arrow(extract(pa.table({"path": [path] * 5}), KALDI))[1])
+    assert len(os.listdir("corpus")) == len(starts) + 1
+
+
+def test_a_column_of_two_kinds_is_named():
+    paths = put({"a": audio()})
+    blocks = [extract(paths.append_column("label", [[value]]), KALDI) for value in (1, "one")]
+    with pytest.raises(TypeError, match=r"do not go together.* label"):
+        stored(KALDI, blocks)
+    assert os.listdir("corpus") == []
+
+
 def test_a_corpus_of_nothing():
     assert stored(KALDI).read().features.values.shape == (0, KALDI.bands)
 
@@ -262,7 +289,7 @@ def test_a_task_that_fails_leaves_nothing_and_one_that_runs_twice_leaves_one_par
         stored(KALDI, failing())
     assert os.listdir("corpus") == []
     for _ in range(2):
-        _corpus.write_part(Path("corpus"), 0, {}, [table])
+        _writing.write_part(Path("corpus"), 0, {}, [table])
     assert len(pq.read_table("corpus")) == 1
     with pytest.raises(FileNotFoundError, match="did not finish"):
         Corpus("corpus")
@@ -306,6 +333,6 @@ def test_no_example_that_runs_by_itself_can_start_ray():
 
 def test_two_jobs_cannot_share_a_folder(tmp_path):
     folder = tmp_path / "shared"
-    with _corpus.claim(folder), pytest.raises(FileExistsError), _corpus.claim(folder):
+    with _writing.claim(folder), pytest.raises(FileExistsError), _writing.claim(folder):
         pass
     assert os.listdir(folder) == []

@@ -31,6 +31,7 @@ ROOT = Path(__file__).resolve().parents[2]
 LOOPBACK = "127.0.0.1"
 PATIENCE = 240  # seconds; only a failure waits this long
 CLIPS, BLOCK, FATAL = 48, 12, 34
+LABELS = {BLOCK // 2: "late"}
 PLAN = sw.Features("kaldi", n_mels=40)
 
 SWITCHES = {
@@ -97,6 +98,12 @@ def meet_then_die_once(batch, here):
     return batch.append_column("node", pa.array([node] * len(batch)))
 
 
+def label_late(batch):
+    """The first task's labels get a type halfway, and the second's never do."""
+    numbers = batch["number"].to_pylist()
+    return batch.append_column("label", [[LABELS.get(number) for number in numbers]])
+
+
 def main():
     here = Path.cwd()
     paths = sorted(map(str, (here / "recordings").iterdir()))
@@ -118,6 +125,10 @@ def main():
             meet_then_die_once, fn_args=[here], batch_format="pyarrow", batch_size=2
         )
         write(doomed, PLAN, "survived", path_column="file", batch_size=2)
+
+        halves = ray.data.from_arrow([table[:BLOCK], table[BLOCK : 2 * BLOCK]])
+        labelled = halves.map_batches(label_late, batch_format="pyarrow", batch_size=2)
+        write(labelled, PLAN, "labelled", path_column="file", batch_size=2)
 
 
 @pytest.fixture(scope="module")
@@ -195,6 +206,12 @@ def test_a_killed_worker_loses_and_doubles_no_row(here):
     assert len(table["node"].unique()) == 2
     assert_rows(table, (here / "recordings").iterdir())
     assert Corpus(here / "survived").files == CLIPS
+
+
+def test_a_column_may_be_all_null_in_some_blocks(here):
+    rows = Corpus(here / "labelled").read().rows.select(["number", "label"]).to_pylist()
+    assert len(rows) == 2 * BLOCK - 1  # one file is bad
+    assert {row["number"]: row["label"] for row in rows if row["label"]} == LABELS
 
 
 def test_rays_own_reader_and_writer_serve_too_and_keep_the_settings(here):

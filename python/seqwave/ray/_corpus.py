@@ -1,12 +1,10 @@
-"""A folder of Parquet files and its index: writing it, and reading it back."""
+"""Reads a folder of Parquet files back, by its index."""
 
 import json
 import os
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,72 +12,8 @@ import pyarrow.parquet as pq
 
 from seqwave import Features, Ragged, _options
 from seqwave.ray import _format
+from seqwave.ray._format import Part
 from seqwave.ray._inputs import PathLike
-
-_CLAIM = ".seqwave-claim"  # keeps a second job out of a folder that is still empty
-
-
-class Part(TypedDict):
-    name: str
-    files: int
-    failed: int
-
-
-@contextmanager
-def claim(output: PathLike) -> Iterator[Path]:
-    if "://" in os.fspath(output):
-        raise ValueError(
-            f"output is the URL {output!r}, but must be a folder; "
-            "use features(...).write_parquet(url) instead"
-        )
-    folder = Path(output).absolute()
-    folder.mkdir(parents=True, exist_ok=True)
-    if any(folder.iterdir()):
-        raise FileExistsError(f"output is {folder}, which holds files, but must be new or empty")
-    (folder / _CLAIM).touch(exist_ok=False)
-    try:
-        yield folder
-    finally:
-        (folder / _CLAIM).unlink(missing_ok=True)
-
-
-@contextmanager
-def _whole_or_absent(path: Path) -> Iterator[BinaryIO]:
-    hidden = path.with_name(f".seqwave-{uuid.uuid4().hex}.tmp")
-    try:
-        with hidden.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())  # the node may be lost just after it reports success
-        hidden.replace(path)
-    finally:
-        hidden.unlink(missing_ok=True)
-
-
-def write_part(folder: Path, task: int, header: dict[str, Any], tables: Iterable[Any]) -> Part:
-    """The name depends on the task alone, so a second attempt replaces the first."""
-    part = Part(name=f"part-{task:06}.parquet", files=0, failed=0)
-    with ExitStack() as stack:
-        writer = None
-        for table in filter(len, tables):
-            if writer is None:
-                file = stack.enter_context(_whole_or_absent(folder / part["name"]))
-                schema = table.schema.with_metadata({"seqwave": json.dumps(header)})
-                # Features hardly repeat, so a dictionary of them is wasted work.
-                writer = stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=False))
-            writer.write_table(table.cast(writer.schema))
-            part["files"] += len(table)
-            part["failed"] += len(table) - table["error"].null_count
-    return part
-
-
-def finish(folder: Path, header: dict[str, Any], parts: Iterable[Part]) -> None:
-    """The index comes last, and marks the folder as complete."""
-    written = sorted((part for part in parts if part["files"]), key=lambda part: part["name"])
-    for leftover in folder.glob(".seqwave-*.tmp"):  # of workers that were killed
-        leftover.unlink(missing_ok=True)
-    with _whole_or_absent(folder / _format.INDEX) as file:
-        file.write(json.dumps(header | {"parts": written}, indent=1).encode() + b"\n")
 
 
 class Batch(NamedTuple):

@@ -1,7 +1,7 @@
-"""The columns of the result, and the header that travels in its schema."""
+"""The columns of the result, the header that travels in its schema, and the index."""
 
 import json
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,14 @@ NAME = "seqwave-parquet"
 VERSION = 1
 INDEX = "_seqwave.json"  # Parquet readers pass over names that start with "_" or "."
 COUNTS = ("frames", "samples", "source_rate", "source_channels")
+
+
+class Part(TypedDict):
+    """One Parquet file, as the index lists it."""
+
+    name: str
+    files: int
+    failed: int
 
 
 def header(plan: Features, channel: int | None) -> dict[str, Any]:

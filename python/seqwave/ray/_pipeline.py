@@ -8,9 +8,10 @@ from typing import Any
 import pyarrow as pa
 
 from seqwave import Features, _options
-from seqwave.ray import _corpus, _format, _inputs
-from seqwave.ray._corpus import Corpus, Part
+from seqwave.ray import _format, _inputs, _writing
+from seqwave.ray._corpus import Corpus
 from seqwave.ray._extract import extract
+from seqwave.ray._format import Part
 from seqwave.ray._inputs import PathLike
 
 # A block is one task and one Parquet file: enough of them to spread, none too costly to redo.
@@ -68,10 +69,10 @@ def _sink(folder: Path, header: dict[str, Any]) -> Any:
 
         def write(self, blocks: Iterable[Any], ctx: Any) -> Part:
             tables = (BlockAccessor.for_block(block).to_arrow() for block in blocks)
-            return _corpus.write_part(folder, ctx.task_idx, header, tables)
+            return _writing.write_part(folder, ctx.task_idx, header, tables)
 
         def on_write_complete(self, write_result: Any) -> None:
-            _corpus.finish(folder, header, write_result.write_returns)
+            _writing.finish(folder, header, write_result.write_returns)
 
     return Parts()
 
@@ -89,6 +90,6 @@ def write(
     A bad file stops nothing, so look at the result's `failed` and `errors()`.
     """
     header = _format.header(plan, channel)
-    with _corpus.claim(output) as folder:
+    with _writing.claim(output) as folder:
         features(inputs, plan, channel=channel, **options).write_datasink(_sink(folder, header))
     return Corpus(folder)
