@@ -274,6 +274,16 @@ def test_a_column_of_two_kinds_is_named():
     assert os.listdir("corpus") == []
 
 
+def test_a_corpus_of_the_first_release_keeps_loading():
+    corpus = Corpus(ROOT / "tests/peers/stored/corpus-v1")
+    assert (corpus.files, corpus.failed, corpus.channel, corpus.plan.bands) == (2, 1, 0, 4)
+    assert corpus.errors() == {"in/bad.wav": "it is empty"}
+    rows, clips = corpus.read()
+    expected = Batch.from_arrow(extract(put({"a": audio(800)}), corpus.plan))
+    assert rows.to_pylist() == expected.rows.to_pylist()
+    np.testing.assert_allclose(clips[0], expected.features[0], atol=1e-4)
+
+
 def test_a_corpus_of_nothing():
     assert stored(KALDI).read().features.values.shape == (0, KALDI.bands)
 

@@ -12,28 +12,28 @@ from seqwave.ray._audio import Recording
 from seqwave.ray._container import BadFile
 
 
-def _paths(batch: Any, column: str) -> list[str | bytes | None]:
-    if column not in batch.column_names:
-        raise ValueError(f"path_column is {column!r}, but the columns are {batch.column_names}")
-    paths: list[str | bytes | None] = batch[column].to_pylist()
+def _paths(table: Any, column: str) -> list[str | bytes | None]:
+    if column not in table.column_names:
+        raise ValueError(f"path_column is {column!r}, but the columns are {table.column_names}")
+    paths: list[str | bytes | None] = table[column].to_pylist()
     if not all(isinstance(path, str | bytes | None) for path in paths):
-        raise TypeError(f"the column {column!r} holds {batch[column].type}, but must hold paths")
+        raise TypeError(f"the column {column!r} holds {table[column].type}, but must hold paths")
     return paths
 
 
-def _other_columns(batch: Any, path_column: str, own: list[str]) -> list[str]:
-    others = [name for name in batch.column_names if name not in (path_column, "bytes")]
+def _other_columns(table: Any, path_column: str, own: list[str]) -> list[str]:
+    others = [name for name in table.column_names if name not in (path_column, "bytes")]
     if taken := [name for name in others if name in own]:
         raise ValueError(f"the columns {taken} have names that the result needs; rename them")
     return others
 
 
-def _contents(batch: Any, row: int, path: str | bytes | None) -> bytes:
-    if "bytes" in batch.column_names:
-        contents = batch["bytes"][row].as_py()
+def _contents(table: Any, row: int, path: str | bytes | None) -> bytes:
+    if "bytes" in table.column_names:
+        contents = table["bytes"][row].as_py()
         if not isinstance(contents, bytes | None):
             raise TypeError(
-                f"the column 'bytes' holds {batch['bytes'].type}, but must hold files' contents"
+                f"the column 'bytes' holds {table['bytes'].type}, but must hold files' contents"
             )
         return contents or b""
     if path is None:
@@ -61,7 +61,7 @@ def _printable(path: str | bytes | None) -> str | None:
 
 
 def extract(
-    batch: Any, plan: Features, *, channel: int | None = None, path_column: str = "path"
+    table: Any, plan: Features, *, channel: int | None = None, path_column: str = "path"
 ) -> Any:
     """A pyarrow table of paths to one of features, row for row.
 
@@ -70,12 +70,12 @@ def extract(
     the plan wrote.
     """
     schema = _format.schema(plan, channel)
-    paths = _paths(batch, path_column)
-    others = _other_columns(batch, path_column, schema.names)
+    paths = _paths(table, path_column)
+    others = _other_columns(table, path_column, schema.names)
     recordings, errors = {}, {}
     for row, path in enumerate(paths):
         try:
-            recordings[row] = _audio.decode(_contents(batch, row, path), plan.sample_rate, channel)
+            recordings[row] = _audio.decode(_contents(table, row, path), plan.sample_rate, channel)
         except BadFile as error:
             errors[row] = str(error)
     result = _compute(plan, recordings, errors)
@@ -90,7 +90,7 @@ def extract(
         *(pa.array(column, mask=failed) for column in counts),
         Ragged(result.values, np.append(0, counts[0].cumsum())).to_arrow(),
     ]
-    table = pa.table(columns, schema=schema)
+    rows = pa.table(columns, schema=schema)
     for name in others:
-        table = table.append_column(batch.field(name), batch[name])
-    return table
+        rows = rows.append_column(table.field(name), table[name])
+    return rows
