@@ -46,6 +46,11 @@ stream.reset()
 features = pickle.loads(pickle.dumps(sw.Features("whisper", n_mels=128)))
 assert_allclose(features(np.zeros(480, np.int16)), np.full((128, 3), -1.5), atol=1e-6)
 
+loaded = sw.Features.from_settings(features.settings, n_mels=64)
+assert (loaded.sample_rate, loaded.n_fft, loaded.hop_length, loaded.bands) == (16000, 400, 160, 64)
+assert (loaded.time_major, loaded.dtype, loaded.filterbank().shape) == (False, "float32", (64, 201))
+
+assert {"version", "isa", "threads", "cuda"} <= set(sw.info())
 sw.set_num_threads(1)
 assert sw.get_num_threads() == 1
 print("ok")

@@ -37,6 +37,14 @@ def test_the_static_library_keeps_to_its_prefix(prefix):
     assert [name for name in symbols if not name.startswith("sqw_")] == []
 
 
+def test_the_names_of_python_and_the_command_are_those_recorded(prefix):
+    python = HERE.parents[1] / ".venv-peers/bin/python"  # which has torch and pyarrow
+    names = set(abi.output(python, HERE / "names.py", prefix / "bin/seqwave").splitlines())
+    recorded = set((HERE / "names.txt").read_text().splitlines())
+    assert sorted(recorded - names) == [], "these have changed or gone"
+    assert sorted(names - recorded) == [], "add these to names.txt"
+
+
 def test_the_frozen_c_client(compile_c):
     assert abi.output(compile_c(HERE / "frozen_client.c")) == "ok\n"
 
