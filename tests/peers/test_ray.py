@@ -18,7 +18,7 @@ import soxr
 from signals import PRESETS, ROOT, assert_same_bits, data_path, run_python
 
 import seqwave as sw
-from seqwave.ray import Batch, Corpus, _format, _inputs, _writing, extract
+from seqwave.ray import Batch, Corpus, _container, _format, _inputs, _writing, extract
 
 CLI = Path(os.environ.get("SEQWAVE_CLI", ROOT / "build/release/cli/seqwave")).resolve()
 KALDI = sw.Features("kaldi")
@@ -50,15 +50,19 @@ def with_sizes(wav, riff, data):
     return wav[:4] + struct.pack("<I", riff) + wav[8:at] + struct.pack("<I", data) + wav[at + 4 :]
 
 
-def against_the_command(plan, channel=None, folder="in", tolerance=0):
-    """Both find the same files, refuse the same ones and agree on the rest. Gives the rows."""
+def run_the_command(plan, channel=None, folder="in"):
+    """The manifest's header, and its rows by input."""
     plan.save("settings")
     picked = [] if channel is None else [f"--channel={channel}"]
     words = [CLI, "features", "--settings=settings", *picked, folder, "-o", "out/"]
     assert subprocess.run(words, capture_output=True).returncode in (0, 1)
     header, *lines = map(json.loads, Path("out/manifest.jsonl").read_text().splitlines())
-    manifest = {line["input"]: line for line in lines}
+    return header, {line["input"]: line for line in lines}
 
+
+def against_the_command(plan, channel=None, folder="in", tolerance=0):
+    """Both find the same files, refuse the same ones and agree on the rest. Gives the rows."""
+    header, manifest = run_the_command(plan, channel, folder)
     table = extract(pa.table({"path": _inputs.find(folder)}), plan, channel=channel)
     stored = json.loads(table.schema.metadata[b"seqwave"])
     assert (stored["settings"], stored["reading"]) == (header["settings"], header["reading"])
@@ -122,6 +126,9 @@ def test_whole_files_in_every_form():
     put({"piped-tags": with_sizes(wav, 0, 0) + b"LIST\4\0\0\0INFO"})
     put({"junk": audio(format="W64") + b"junk" + bytes(12) + struct.pack("<Q", 32) + b"x" * 8})
     put({"tagged": id3 + audio(format="FLAC") + b"TAG" + b" " * 125})
+    with soundfile.SoundFile("in/title.wav", "w", 16000, 1, format="CAF") as file:
+        file.title = "a short read, truncated (should be louder)"
+        file.write(np.zeros(4000))
     assert all(row["frames"] for row in against_the_command(KALDI).values())
 
 
@@ -142,10 +149,62 @@ def test_damaged_files_are_rows_with_the_commands_cause():
     put({f"twice-{name}": audio(96000, format=name) * 2 for name in joined.split()})
     put({"last-page": whole["OGG"][:-20] + bytes(20), "array": b"\x93NUMPY" + bytes(200)})
     put({f"hole-{n}": whole[n][:9000] + bytes(900) + whole[n][9900:] for n in ("FLAC", "OGG")})
-    put({"piped": with_sizes(audio(channels=2), 0, 0)[:-2], "slow": audio(rate=10)})
+    put({"piped": with_sizes(audio(channels=2), 0, 0)[:-2], "slow": audio(9, 62)})
+    put({"fast": audio(rate=256 * 16000 + 1)})
     put({"empty": b"", "text": b"some words, and no audio at all", "tag": b"ID3"})
     Path("in/dangling.wav").symlink_to("gone")
     assert all(row["error"] for row in against_the_command(KALDI).values())
+
+
+def altered_files():
+    """Each container that is checked: cut, continued, tagged, and with a header's byte changed."""
+    id3, chunk = b"ID3\3\0\0\0\0\0\2" + bytes(5), b"LIST\4\0\0\0INFO"
+    formats = "WAV RF64 W64 AIFF AU CAF NIST FLAC OGG"
+    wholes = {name: audio(601, format=name) for name in formats.split()}
+    wholes |= {
+        "MP3": audio(24000, format="MP3"),
+        "RIFX": audio(601, endian="BIG"),
+        "dns": audio(601, format="AU", endian="LITTLE"),
+        "piped": with_sizes(wholes["WAV"], 0, 0) + chunk,
+        "shorten": wholes["NIST"].replace(b"-s3 pcm", b"-s26 pcm,embedded-shorten-v2.00"),
+        "array": b"\x93NUMPY" + bytes(200),
+    }
+    pages = [b"OggS" + rest for rest in audio(96000, format="OGG").split(b"OggS")[1:]]
+    yield "page-missing", b"".join(pages[:2] + pages[3:])
+    yield "page-repeated", b"".join(pages[:4] + pages[3:])
+    yield "page-foreign", b"".join(pages[:2]) + wholes["OGG"]
+    for name, whole in wholes.items():
+        tag = b"TAG" + b" " * 125
+        endings = [b"", b"x" * 512, b"x" * 514, bytes(600), chunk * 50, whole, tag + whole]
+        for i, ending in enumerate(endings):
+            yield f"{name}-more{i}", whole + ending
+            yield f"{name}-tagged{i}", id3 + whole + ending
+        for size in (*range(1, 96, 3), *range(104, 128, 3), *range(len(whole) - 30, len(whole), 3)):
+            yield f"{name}-cut{size}", whole[:size]
+        for at in range(160):
+            for byte in {0, 0xFF, whole[at] ^ 1} - {whole[at]}:
+                changed = whole[:at] + bytes([byte]) + whole[at + 1 :]
+                yield f"{name}-{at}is{byte}", changed + (whole if at % 2 == byte % 2 else b"")
+
+
+def test_the_two_checks_of_containers_give_the_same_verdicts():
+    files, verdicts = dict(altered_files()), {}
+    put(files)
+    manifest = {Path(path).stem: row for path, row in run_the_command(KALDI)[1].items()}
+    for name, content in files.items():
+        try:
+            _container.check(content)
+        except _container.BadFile as error:
+            verdicts[name] = str(error)
+
+    def kind(cause):
+        return re.sub(r"\d+", "", cause)
+
+    kinds = set(map(kind, verdicts.values()))
+    assert len(kinds) == (ROOT / "cli/audio/container.c").read_text().count("fail(")
+    # Other causes are libsndfile's, of which the two have different builds.
+    causes = {name: row.get("error", "") for name, row in manifest.items()}
+    assert verdicts == {name: cause for name, cause in causes.items() if kind(cause) in kinds}
 
 
 def test_real_files_in_every_form_of_wav():

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 from typing import Any, NamedTuple
 
@@ -17,6 +18,10 @@ _PIECE = 1 << 18  # samples decoded at a time, so that no header is trusted with
 _MAX_RATE_RATIO = 256
 _UNCOUNTED = 2**63 - 1
 _UNRECOGNISED_FORMAT = 1
+# libsndfile's log quotes the file's tags too, so single words prove nothing.
+_COMPLAINTS = re.compile(
+    r"seems to be truncated\.|Seems to be a truncated file\.| : short read \(|\d \(should be [\d<>]"
+)
 _SAMPLE_BYTES = {
     "PCM_U8": 1,
     "ULAW": 1,
@@ -136,21 +141,19 @@ def _check_end(decoder: _Decoder, layout: Layout, count: int) -> None:
         raise BadFile(
             f"it is truncated or damaged: {count} of its {decoder.frames} samples are there"
         )
-    complaints = ("truncated", "short read", " (should be ")
-    if not layout.known and any(words in decoder.extra_info for words in complaints):
+    if not layout.known and _COMPLAINTS.search(decoder.extra_info):
         raise BadFile("it is truncated or damaged: its size is not what its header declares")
 
 
 def decode(data: bytes, rate: int, channel: int | None) -> Recording:
     if not data:
         raise BadFile("it is empty")
-    data = _container.without_leading_tags(data)
-    layout = _container.check(data)
+    data, layout = _container.check(data)
     with _open(data[: layout.end], layout) as decoder:
         source_rate, channels = decoder.samplerate, decoder.channels
         if channel is not None and channel >= channels:
             raise BadFile(f"channel is {channel}, but its channels are 0 to {channels - 1}")
-        if source_rate // _MAX_RATE_RATIO > rate or rate // _MAX_RATE_RATIO > source_rate:
+        if max(source_rate, rate) > min(source_rate, rate) * _MAX_RATE_RATIO:
             raise BadFile(
                 f"its rate of {source_rate} Hz is not within a factor of {_MAX_RATE_RATIO} "
                 f"of {rate} Hz"

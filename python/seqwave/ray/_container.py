@@ -1,6 +1,7 @@
 """What a file's own header says about its size. libsndfile would read a cut file in silence.
 
-The verdicts are those of cli/audio/container.c, and a test holds the two together.
+This repeats cli/audio/container.c, because the C library knows nothing of files and the package
+does not hold the command. tests/peers/test_ray.py holds the two to the same verdicts.
 """
 
 import re
@@ -15,6 +16,7 @@ _ZEROS = re.compile(rb"\0*")
 _SEARCHED_FOR_TAGS = 1 << 15
 _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _JOINED = "it is several files joined, of which only one could be read; split it"
+_SEVERAL_STREAMS = "it holds several Ogg streams, of which only one could be read; split it"
 
 
 class BadFile(Exception):
@@ -131,11 +133,11 @@ def _wave64(data: bytes) -> Layout:
 
 
 def _aiff(data: bytes) -> Layout:
+    if data.startswith(b"FORM", 8 + _number(data, 4, 4, "big")):
+        raise BadFile(_JOINED)
     if not (start := _find_chunk(data, b"SSND", "big")):
         return Layout(known=False)
     size = _number(data, start - 4, 4, "big")
-    if data.startswith(b"FORM", 8 + _number(data, 4, 4, "big")):
-        raise BadFile(_JOINED)
     piped_by_sox = size >> 16 in (0x7F00, 0x7EFF)
     if not _is_placeholder(size) and not piped_by_sox:
         _check_room(data, start, size)
@@ -169,7 +171,7 @@ def _flac(data: bytes) -> Layout:
 
 
 def _sphere(data: bytes) -> Layout:
-    header, size = data[:1024], 1
+    header, size = data[:1024].partition(b"\0")[0], 1
     if b"embedded-" in header:
         raise BadFile("it is a compressed SPHERE file; convert it with sph2pipe")
     for name in (b"sample_count", b"channel_count", b"sample_n_bytes"):
@@ -186,8 +188,18 @@ def _ogg_checksum_holds(page: bytes) -> bool:
     return crc.to_bytes(4, "big").translate(_REVERSED_BITS) == page[22:26]
 
 
+def _check_ogg_order(data: bytes, at: int, pages_before: int) -> None:
+    if not data.startswith(data[14:18], at + 14):  # the stream's serial number
+        raise BadFile(_SEVERAL_STREAMS)
+    number = _number(data, at + 18, 4, "little")
+    if number != (due := (_number(data, 18, 4, "little") + pages_before) % 2**32):
+        raise BadFile(
+            f"it is damaged: the Ogg page at byte {at} is number {number}, where {due} should come"
+        )
+
+
 def _ogg(data: bytes) -> Layout:
-    at, head, last = 0, 27, 0
+    at, head, last, pages = 0, 27, 0, 0
     while not last:
         if at + head <= len(data) and not data.startswith(b"OggS", at):
             raise BadFile(f"it is damaged: there is no Ogg page at byte {at}")
@@ -198,9 +210,10 @@ def _ogg(data: bytes) -> Layout:
             raise BadFile("it is truncated: it ends before its last Ogg page does")
         if not _ogg_checksum_holds(data[at:end]):
             raise BadFile(f"it is damaged: the Ogg page at byte {at} has a bad checksum")
-        at = end
+        _check_ogg_order(data, at, pages)
+        at, pages = end, pages + 1
     if data.startswith(b"OggS", at):
-        raise BadFile("it holds several Ogg streams, of which only one could be read; split it")
+        raise BadFile(_SEVERAL_STREAMS)
     return Layout()
 
 
@@ -234,7 +247,7 @@ _KINDS = (
 )
 
 
-def without_leading_tags(data: bytes) -> bytes:
+def _without_leading_tags(data: bytes) -> bytes:
     at = 0
     while data.startswith(b"ID3", at):
         size = 0
@@ -245,13 +258,12 @@ def without_leading_tags(data: bytes) -> bytes:
     return data[at:]
 
 
-def check(data: bytes) -> Layout:
-    """Raises BadFile if the file is not whole."""
-    if data.startswith(b"\x93NUMPY"):
+def check(file: bytes) -> tuple[bytes, Layout]:
+    """The file from its header on, and the layout of that. Raises BadFile if it is not whole."""
+    if file.startswith(b"\x93NUMPY"):
         raise BadFile("it is a NumPy array, not a recording")
+    data = _without_leading_tags(file)
     for magics, check_kind in _KINDS:
         if data.startswith(magics):
-            return check_kind(data)
-    if _starts_mpeg(data, 0):
-        return _mpeg(data)
-    return Layout(known=False)
+            return data, check_kind(data)
+    return data, _mpeg(data) if _starts_mpeg(data, 0) else Layout(known=False)
