@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "cpu/conv_stretches.h"
 #include "cpu/dispatch.h"
+#include "cpu/thread_arena.h"
 
 SQW_GATHER_KERNELS(sqw_conv_method, gemm);
 SQW_GATHER_KERNELS(sqw_conv_method, few_filters);
@@ -170,7 +171,7 @@ static void convolve_blocks(const void *context, int64_t first, int64_t end, int
     const conv_work *work = context;
     const sqw_conv_kernels *kernels = work->convolver->kernels;
     const int64_t columns = work->route->target->columns;
-    sqw_arena arena = {sqw_thread_scratch(work->job, thread), 0};
+    sqw_arena arena = sqw_thread_arena(work->job, thread);
     sqw_block_cutter cutter = sqw_make_cutter(&arena, work->convolver->limits);
     sqw_start_cutting(&cutter, work->route, first, end);
     while (sqw_cut_block(&cutter)) {
@@ -190,7 +191,7 @@ static void convolve_stretches(const void *context, int64_t first, int64_t end, 
 {
     const conv_work *work = context;
     const sqw_convolver *convolver = work->convolver;
-    sqw_arena arena = {sqw_thread_scratch(work->job, thread), 0};
+    sqw_arena arena = sqw_thread_arena(work->job, thread);
     const sqw_grid masks = take_masks(&arena, convolver);
     for (int64_t sequence = sqw_sequence_of(work->route->target, first); first < end;
          first += stretch_rows(convolver)) {

@@ -24,6 +24,11 @@ SQW_INLINE cvec cmake(vec re, vec im)
     return a;
 }
 
+SQW_INLINE cvec held(cvec a)
+{
+    return cmake(vheld(a.re), vheld(a.im));
+}
+
 SQW_INLINE cvec cadd(cvec a, cvec b)
 {
     return cmake(a.re + b.re, a.im + b.im);
@@ -85,7 +90,7 @@ typedef struct butterfly {
 
 SQW_INLINE cvec point_in(butterfly b, int q)
 {
-    return b.at[q * b.step];
+    return held(b.at[q * b.step]);
 }
 
 SQW_INLINE void point_out(butterfly b, int q, cvec value)
@@ -170,13 +175,9 @@ SQW_INLINE void radix_odd(butterfly b, int radix, const real *roots)
     }
 }
 
-/* Butterfly j < span of the part of a pass that starts at `part`. `radix` is the pass's, given
- * apart so that callers can make it a constant. */
-SQW_INLINE void fft_butterfly(cvec *part, ptrdiff_t stride, sqw_fft_pass pass, int radix,
-                              const real *table, int j)
+/* `radix` is given apart from its pass so that callers can make it a constant. */
+SQW_INLINE void run_butterfly(butterfly b, int radix, const real *roots)
 {
-    const butterfly b = {part + j * stride, pass.span * stride,
-                         table + pass.twiddles + 2 * (radix - 1) * j, j != 0};
     if (radix == 2)
         radix_2(b);
     else if (radix == 4)
@@ -184,7 +185,22 @@ SQW_INLINE void fft_butterfly(cvec *part, ptrdiff_t stride, sqw_fft_pass pass, i
     else if (radix == 8)
         radix_8(b);
     else
-        radix_odd(b, radix, table + pass.roots);
+        radix_odd(b, radix, roots);
+}
+
+/* Butterfly j < span of the part of a pass that starts at `part`. */
+SQW_INLINE butterfly butterfly_of(cvec *part, ptrdiff_t stride, sqw_fft_pass pass, int radix,
+                                  const real *table, int j)
+{
+    const butterfly b = {part + j * stride, pass.span * stride,
+                         table + pass.twiddles + 2 * (radix - 1) * j, j != 0};
+    return b;
+}
+
+SQW_INLINE void fft_butterfly(cvec *part, ptrdiff_t stride, sqw_fft_pass pass, int radix,
+                              const real *table, int j)
+{
+    run_butterfly(butterfly_of(part, stride, pass, radix, table, j), radix, table + pass.roots);
 }
 
 /* A real frame of even length is transformed as half as many complex points, z = even + i odd.

@@ -23,6 +23,11 @@ SQW_INLINE vec vset(real x)
     return x;
 }
 
+SQW_INLINE vec vheld(vec a)
+{
+    return a;
+}
+
 /* IEEE 754 defines fma and sqrt exactly, so even libm's give the same bits everywhere. */
 SQW_INLINE vec vfma(vec a, vec b, vec c)
 {

@@ -40,13 +40,6 @@ typedef struct panel {
     const char *upcoming; /* the share of the next input that it fetches, or NULL */
 } panel;
 
-/* Left to itself, gcc repeats a load in each multiply-add, and these loads straddle cache lines. */
-SQW_INLINE vec load_once(const real *from)
-{
-    typedef vec unaligned __attribute__((aligned(sizeof(real))));
-    return *(const volatile unaligned *)from;
-}
-
 typedef vec tile[TILE_FILTERS][TILE_VECTORS];
 
 /* `masks` may be NULL. */
@@ -56,7 +49,7 @@ SQW_INLINE void add_tap(tile sums, const real *inputs, int64_t pitch, const real
     for (int64_t channel = 0; channel < channels; channel++, inputs += pitch, weights += filters) {
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++) {
-            vec x = load_once(inputs + v * LANES);
+            vec x = vheld(vload(inputs + v * LANES));
             if (masks)
                 x = vfrom_bits(vbits(x) & masks[v]);
             UNROLL

@@ -49,9 +49,9 @@ SQW_INLINE void vstore_part(real *to, vec a, int count)
 /* Transposes the 2 x 2 matrix of 128-bit halves. */
 SQW_INLINE void transpose_halves(vec *a, vec *b)
 {
-    const vec lows = INTRINSIC(permute2f128)(*a, *b, 0x20);
-    *b = INTRINSIC(permute2f128)(*a, *b, 0x31);
-    *a = lows;
+    const vec first = vheld(*a), second = vheld(*b);
+    *a = INTRINSIC(permute2f128)(first, second, 0x20);
+    *b = INTRINSIC(permute2f128)(first, second, 0x31);
 }
 
 SQW_INLINE void vzip(vec a, vec b, vec *low, vec *high)
@@ -66,6 +66,16 @@ SQW_INLINE void vunzip(vec low, vec high, vec *a, vec *b)
     transpose_halves(&low, &high);
     *a = INTRINSIC(shuffle)(low, high, GROUP == 4 ? 0x88 : 0x0);
     *b = INTRINSIC(shuffle)(low, high, GROUP == 4 ? 0xDD : 0xF);
+}
+
+SQW_INLINE vec vshift_in(vec a, real x)
+{
+    const vec first_replaced = INTRINSIC(blend)(a, vset(x), 1);
+#if SQW_REAL_BITS == 32
+    return _mm256_permutevar8x32_ps(first_replaced, _mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 0));
+#else
+    return _mm256_permute4x64_pd(first_replaced, 0x39);
+#endif
 }
 
 SQW_INLINE void vtranspose(vec rows[LANES])

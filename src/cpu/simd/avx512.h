@@ -72,12 +72,17 @@ SQW_INLINE void vunzip(vec low, vec high, vec *a, vec *b)
     *b = pick(low, high, LANE_NUMBERS * 2 + 1);
 }
 
+SQW_INLINE vec vshift_in(vec a, real x)
+{
+    return pick(a, vset(x), LANE_NUMBERS + 1);
+}
+
 /* The even 128-bit groups of both go to a, and the odd ones to b. */
 SQW_INLINE void unzip_groups(vec *a, vec *b)
 {
-    const vec even = SHUFFLE_GROUPS(*a, *b, 0x88);
-    *b = SHUFFLE_GROUPS(*a, *b, 0xDD);
-    *a = even;
+    const vec first = vheld(*a), second = vheld(*b);
+    *a = SHUFFLE_GROUPS(first, second, 0x88);
+    *b = SHUFFLE_GROUPS(first, second, 0xDD);
 }
 
 SQW_INLINE void vtranspose(vec rows[LANES])

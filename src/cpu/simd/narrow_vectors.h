@@ -16,6 +16,11 @@ SQW_INLINE vec vset(real x)
 #endif
 }
 
+SQW_INLINE vec vheld(vec a)
+{
+    return a;
+}
+
 SQW_INLINE vmask vless(vec a, vec b)
 {
     return (vmask)(a < b);
@@ -69,6 +74,15 @@ SQW_INLINE void vunzip(vec low, vec high, vec *a, vec *b)
     *b = (vec){low[1], low[3], high[1], high[3]};
 #else
     vzip(low, high, a, b);
+#endif
+}
+
+SQW_INLINE vec vshift_in(vec a, real x)
+{
+#if LANES == 4
+    return (vec){a[1], a[2], a[3], x};
+#else
+    return (vec){a[1], x};
 #endif
 }
 

@@ -5,6 +5,7 @@
  *     vload_part(p, n), vstore_part(p, a, n)      0 <= n <= LANES; the rest is zero, or untouched
  *     vzip(a, b, &low, &high)                     a0 b0 a1 b1 ...
  *     vunzip(low, high, &a, &b)                   its inverse
+ *     vshift_in(a, x)                             a1 a2 ... x
  *     vtranspose(rows)                            LANES vectors, in place
  */
 #ifndef SQW_CPU_SIMD_SIMD_H

@@ -28,6 +28,12 @@ SQW_INLINE void vunzip(vec low, vec high, vec *a, vec *b)
     vzip(low, high, a, b);
 }
 
+SQW_INLINE vec vshift_in(vec a, real x)
+{
+    (void)a;
+    return x;
+}
+
 SQW_INLINE void vtranspose(const vec rows[LANES])
 {
     (void)rows;

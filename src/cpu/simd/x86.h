@@ -11,6 +11,15 @@ SQW_INLINE vec vset(real x)
     return INTRINSIC(set1)(x);
 }
 
+/* Left to itself, gcc repeats a load in each instruction that uses it. */
+SQW_INLINE vec vheld(vec a)
+{
+#ifndef __clang__
+    __asm__("" : "+v"(a));
+#endif
+    return a;
+}
+
 SQW_INLINE vec vfma(vec a, vec b, vec c)
 {
     return INTRINSIC(fmadd)(a, b, c);

@@ -44,11 +44,16 @@ SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
 
 /* Every compilation has its own copy of each function below. */
 #define load_frames KERNEL_TABLE(load_frames)
+#define transform_points KERNEL_TABLE(transform_points)
 #define transform_frames KERNEL_TABLE(transform_frames)
-#define untangle_bins KERNEL_TABLE(untangle_bins)
+#define transform_for_untangling KERNEL_TABLE(transform_for_untangling)
+#define transform_to_bins KERNEL_TABLE(transform_to_bins)
+#define transform_to_power KERNEL_TABLE(transform_to_power)
+#define transform_to_columns KERNEL_TABLE(transform_to_columns)
 #define invert_bins KERNEL_TABLE(invert_bins)
 #define wish_for_rows KERNEL_TABLE(wish_for_rows)
-#define store_spectrum KERNEL_TABLE(store_spectrum)
+#define transform_and_store KERNEL_TABLE(transform_and_store)
+#define load_and_invert KERNEL_TABLE(load_and_invert)
 #define store_bins KERNEL_TABLE(store_bins)
 #define store_values KERNEL_TABLE(store_values)
 #define load_bins KERNEL_TABLE(load_bins)
@@ -68,25 +73,37 @@ SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
 void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
                  const real *taps, const sqw_block *block, wish_list *wishes);
 
-/* fft.c. The first leaves point k at points[fft->order[k]], and the second turns those of a real
- * frame into its bins up to n_fft/2, in place. The third takes such bins in their natural order,
- * and leaves the frames in their place, as sqw_transform.sample_order says. */
+/* fft.c: each leaves point k at points[fft->order[k]]. The last may leave out the last pass, and
+ * then returns its radix; else 1. */
+void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved, wish_list *wishes);
 void transform_frames(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
-void untangle_bins(const sqw_fft *fft, cvec *points);
+int transform_for_untangling(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
+/* From bins in their natural order to frames, which lie as sqw_transform.sample_order says. */
 void invert_bins(const sqw_fft *fft, cvec *bins, const sqw_block *block, wish_list *wishes);
+
+/* untangle.c: the whole transform. The first leaves bin k at points[fft->order[k]]. The others take
+ * real frames of even length, to block->power or to columns that are `stride` bytes apart. */
+void transform_to_bins(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
+void transform_to_power(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
+void transform_to_columns(const sqw_fft *fft, const sqw_block *block, char *to, int64_t stride,
+                          wish_list *wishes);
 
 /* transfer.c: between a block and the rows of a batch. Bin k is stored from bins[order[k]]. */
 void store_bins(const sqw_batch *batch, const lane_map *map, const cvec *bins,
                 const int32_t *order);
 void store_values(const sqw_batch *batch, const lane_map *map, const vec *values);
-/* Untangles and stores in one go. False, with nothing done, if the layout does not suit that. */
-bool store_spectrum(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
-                    const cvec *points);
-/* Wishes for the block's rows, or for those `blocks_ahead` later. */
-void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map,
-                   int blocks_ahead);
-void load_bins(const sqw_batch *batch, const lane_map *map, cvec *bins, int64_t count);
-void load_values(const sqw_batch *batch, const lane_map *map, vec *values);
+void load_bins(const sqw_batch *batch, const lane_map *map, cvec *bins, int64_t count,
+               wish_list *wishes);
+void load_values(const sqw_batch *batch, const lane_map *map, vec *values, wish_list *wishes);
+/* Wishes for the rows of the block after this one. */
+void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map);
+
+/* onesided.c: the transform and the transfer in one go. False, with nothing done, if the FFT or the
+ * layout does not suit that. */
+bool transform_and_store(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
+                         const sqw_block *block, wish_list *wishes);
+bool load_and_invert(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
+                     const sqw_block *block, wish_list *wishes);
 
 /* Windowed frames: value k of each is values[order[k]] * taps[k], or without `order` values[k]. */
 typedef struct frame_values {

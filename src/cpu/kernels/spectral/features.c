@@ -3,57 +3,54 @@
 /* after the definition of vec */
 #include "math/features.h"
 
-static void load_and_transform(const sqw_spectral_task *task, const sqw_block *block,
-                               const lane_map *map)
+static void load_windowed(const sqw_spectral_task *task, const sqw_block *block,
+                          const lane_map *map, wish_list *wishes)
 {
     const sqw_transform *transform = task->transform;
     const sqw_recipe *recipe = task->recipe;
     const real *taps = task->taps;
-    wish_list wishes = {0};
+    start_wishing(wishes, &transform->fft);
+    wish_for_rows(wishes, task->frames, map);
     load_frames(transform, task->clips, map, conditions_frames(recipe) ? NULL : taps, block,
-                &wishes);
-    wish_for_rows(&wishes, task->frames, map, 0);
-    if (conditions_frames(recipe)) {
-        vec *samples = (vec *)block->points + transform->framing.left;
-        const int count = (int)transform->framing.win_length;
-        const real preemphasis = (real)recipe->preemphasis;
-        const vec mean = recipe->remove_dc ? frame_mean(samples, 1, count) : vset(0);
-        vec previous = samples[0] - mean;
-        for (int k = 0; k < count; k++) {
-            const vec sample = samples[k] - mean;
-            samples[k] = conditioned(sample, previous, preemphasis, taps[k]);
-            previous = sample;
-        }
+                wishes);
+    if (!conditions_frames(recipe))
+        return;
+    vec *samples = (vec *)block->points + transform->framing.left;
+    const int count = (int)transform->framing.win_length;
+    const real preemphasis = (real)recipe->preemphasis;
+    const vec mean = recipe->remove_dc ? frame_mean(samples, 1, count) : vset(0);
+    vec previous = samples[0] - mean;
+    for (int k = 0; k < count; k++) {
+        const vec sample = samples[k] - mean;
+        samples[k] = conditioned(sample, previous, preemphasis, taps[k]);
+        previous = sample;
     }
-    transform_frames(&transform->fft, block, &wishes);
 }
 
-/* Untangles on the way, so that the complex spectrum never exists. */
-static void take_power(const sqw_fft *fft, const sqw_recipe *recipe, const cvec *points,
-                       vec *restrict power)
+static void square_bins(const sqw_fft *fft, const cvec *bins, int32_t count, vec *restrict power)
 {
-    const int32_t size = fft->size, *order = fft->order;
-    if (fft->kind == SQW_FFT_REAL_EVEN) {
-        const real *u = (const real *)fft->table + fft->untangle;
-        cvec low, high;
-        untangle_ends(points[0], &low, &high);
-        power[0] = squared_magnitude(low);
-        power[size] = squared_magnitude(high);
-        for (int32_t k = 1; 2 * k < size; k++) {
-            low = points[order[k]];
-            high = points[order[size - k]];
-            untangle_pair(&low, &high, u + 2 * k);
-            power[k] = squared_magnitude(low);
-            power[size - k] = squared_magnitude(high);
-        }
-        if (size % 2 == 0)
-            power[size / 2] = squared_magnitude(untangle_middle(points[order[size / 2]]));
-    } else {
-        for (int32_t k = 0; k < recipe->bins; k++)
-            power[k] = squared_magnitude(points[order[k]]);
-    }
+    for (int32_t k = 0; k < count; k++)
+        power[k] = squared_magnitude(bins[fft->order[k]]);
+}
+
+static void take_magnitudes(const sqw_recipe *recipe, vec *power)
+{
     for (int32_t k = 0; recipe->magnitude && k < recipe->bins; k++)
         power[k] = vsqrt(power[k]);
+}
+
+static void take_power(const sqw_spectral_task *task, const sqw_block *block, const lane_map *map)
+{
+    const sqw_fft *fft = &task->transform->fft;
+    wish_list wishes;
+    load_windowed(task, block, map, &wishes);
+    if (fft->kind == SQW_FFT_REAL_EVEN) {
+        transform_to_power(fft, block, &wishes);
+    } else {
+        transform_to_bins(fft, block, &wishes);
+        square_bins(fft, block->points, task->recipe->bins, block->power);
+    }
+    take_magnitudes(task->recipe, block->power);
 }
 
 SQW_INLINE vec energy_of(const sqw_recipe *recipe, const vec *power, int32_t column)
@@ -85,15 +82,22 @@ static void raise_peaks(const vec *values, int32_t columns, const lane_map *map,
 {
     /* A NaN is lost as a bound, so a sum carries it; infinities of both signs are kept out. */
     vec highest = values[0], carrier = vset(0);
-    for (int32_t column = 0; column < columns; column++) {
-        highest = vat_least(highest, values[column]);
-        carrier = carrier + vat_least(values[column], vset(0));
+    for (int32_t column = 0; column < columns; column += 2) {
+        const vec a = vheld(values[column]), b = vheld(values[sqw_min(column + 1, columns - 1)]);
+        highest = vat_least(highest, vat_least(a, b));
+        carrier = carrier + (vat_least(a, vset(0)) + vat_least(b, vset(0)));
     }
     highest = vselect(vequal(carrier, carrier), highest, carrier);
     int lane = 0;
-    for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++)
+    for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++) {
+        const real peak = (real)peaks[span->sequence];
+        bool raised = false; /* which is rare */
         for (int i = 0; i < span->count; i++)
-            peaks[span->sequence] = sqw_higher(peaks[span->sequence], lane_of(&highest, lane++));
+            raised |= !(lane_of(&highest, lane + i) <= peak);
+        for (int i = 0; raised && i < span->count; i++)
+            peaks[span->sequence] = sqw_higher(peaks[span->sequence], lane_of(&highest, lane + i));
+        lane += (int)span->count;
+    }
 }
 
 static bool only_appended_zeros(const sqw_spectral_task *task, const lane_map *map)
@@ -113,12 +117,10 @@ void feature_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t
     sqw_walk walk = sqw_walk_rows(task->frames, first, end);
     for (lane_map map; next_block(&walk, &map);) {
         const bool silent = only_appended_zeros(task, &map);
-        if (!silent) {
-            load_and_transform(task, block, &map);
-            take_power(&task->transform->fft, recipe, block->points, block->power);
-        } else if (!holds_silence) {
+        if (!silent)
+            take_power(task, block, &map);
+        else if (!holds_silence)
             memset(block->power, 0, (size_t)recipe->bins * sizeof(vec));
-        }
         if (!silent || !holds_silence)
             take_values(recipe, block->power, block->values);
         holds_silence = silent;
@@ -174,11 +176,14 @@ static frame_values frames_backward(const sqw_spectral_task *task, const sqw_blo
     const vec *power = block->power, *grad_power = block->grad_power;
     cvec *bins = block->points, *grad_bins = block->grad_points;
 
-    load_and_transform(task, block, map);
-    if (recipe->magnitude || recipe->logarithm != SQW_NO_LOG)
-        take_power(fft, recipe, bins, block->power);
-    untangle_bins(fft, bins);
-    load_values(task->frames, map, block->values);
+    wish_list forward_wishes;
+    load_windowed(task, block, map, &forward_wishes);
+    transform_to_bins(fft, block, &forward_wishes);
+    if (recipe->magnitude || recipe->logarithm != SQW_NO_LOG) {
+        square_bins(fft, bins, recipe->bins, block->power);
+        take_magnitudes(recipe, block->power);
+    }
+    load_values(task->frames, map, block->values, wishes);
     values_backward(recipe, block->values, power, block->grad_power);
 
     const bool magnitude = recipe->magnitude;

@@ -3,65 +3,58 @@
 
 enum { FIRST_LEVEL_BYTES = 16384 }; /* a part of this size stays in the cache through its passes */
 
-typedef struct schedule {
-    const sqw_fft *fft;
-    wish_list *wishes;
-    wish current;
-    int32_t lines_per_256_points; /* of each pass: what serves all wishes by the last one's end */
-} schedule;
-
-SQW_INLINE void run_pass_of_radix(schedule *s, sqw_fft_pass pass, int radix, cvec *points,
-                                  int32_t count)
+SQW_INLINE void run_pass_of_radix(const real *table, sqw_fft_pass pass, int radix, cvec *points,
+                                  int32_t count, wish_list *wishes)
 {
-    const real *restrict table = s->fft->table;
-    const int lines = s->lines_per_256_points * radix / 256 + 1;
-    wish current = s->current;
+    real roots[2 * SQW_MAX_RADIX]; /* a copy, which no store can reach, stays in registers */
+    memcpy(roots, table + pass.roots, 2 * (size_t)radix * sizeof(real));
     for (cvec *part = points; part < points + count; part += (ptrdiff_t)radix * pass.span) {
-        fetch_some(s->wishes, &current, lines);
-        fft_butterfly(part, 1, pass, radix, table, 0);
+        fetch_some(wishes, radix);
+        run_butterfly(butterfly_of(part, 1, pass, radix, table, 0), radix, roots);
         for (int j = 1; j < pass.span; j++) {
-            fetch_some(s->wishes, &current, lines);
-            fft_butterfly(part, 1, pass, radix, table, j);
+            fetch_some(wishes, radix);
+            run_butterfly(butterfly_of(part, 1, pass, radix, table, j), radix, roots);
         }
     }
-    s->current = current;
 }
 
-static void run_pass(schedule *s, sqw_fft_pass pass, cvec *points, int32_t count)
+static void run_pass(const real *table, sqw_fft_pass pass, cvec *points, int32_t count,
+                     wish_list *wishes)
 {
     switch (pass.radix) {
     case 2:
-        run_pass_of_radix(s, pass, 2, points, count);
+        run_pass_of_radix(table, pass, 2, points, count, wishes);
         break;
     case 3:
-        run_pass_of_radix(s, pass, 3, points, count);
+        run_pass_of_radix(table, pass, 3, points, count, wishes);
         break;
     case 4:
-        run_pass_of_radix(s, pass, 4, points, count);
+        run_pass_of_radix(table, pass, 4, points, count, wishes);
         break;
     case 5:
-        run_pass_of_radix(s, pass, 5, points, count);
+        run_pass_of_radix(table, pass, 5, points, count, wishes);
         break;
     case 7:
-        run_pass_of_radix(s, pass, 7, points, count);
+        run_pass_of_radix(table, pass, 7, points, count, wishes);
         break;
     case 8:
-        run_pass_of_radix(s, pass, 8, points, count);
+        run_pass_of_radix(table, pass, 8, points, count, wishes);
         break;
     default: /* odd, and saying so drops the code for the even ones */
-        run_pass_of_radix(s, pass, pass.radix | 1, points, count);
+        run_pass_of_radix(table, pass, pass.radix | 1, points, count, wishes);
     }
 }
 
-/* Depth first until a part fits the cache. */
-static void run_passes_from(schedule *s, int first_pass, cvec *points, int32_t count)
+/* Passes `first` to `end` - 1, depth first until a part fits the cache. */
+static void run_some_passes(const sqw_fft *fft, int first, int end, cvec *points, int32_t count,
+                            wish_list *wishes)
 {
-    for (int p = first_pass; p < s->fft->pass_count; p++) {
-        const sqw_fft_pass pass = s->fft->passes[p];
-        run_pass(s, pass, points, count);
-        if ((size_t)count * sizeof(cvec) > FIRST_LEVEL_BYTES && pass.span >= 16) {
+    for (int p = first; p < end; p++) {
+        const sqw_fft_pass pass = fft->passes[p];
+        run_pass(fft->table, pass, points, count, wishes);
+        if ((size_t)count * sizeof(cvec) > FIRST_LEVEL_BYTES && pass.span >= 16 && p + 2 < end) {
             for (cvec *part = points; part < points + count; part += pass.span)
-                run_passes_from(s, p + 1, part, pass.span);
+                run_some_passes(fft, p + 1, end, part, pass.span, wishes);
             return;
         }
     }
@@ -69,11 +62,10 @@ static void run_passes_from(schedule *s, int first_pass, cvec *points, int32_t c
 
 static void run_passes(const sqw_fft *fft, cvec *points, wish_list *wishes)
 {
-    schedule s = {fft, wishes, {0}, wishes->lines * 256 / (fft->points * fft->pass_count + 1)};
-    run_passes_from(&s, 0, points, fft->points);
+    run_some_passes(fft, 0, fft->pass_count, points, fft->points, wishes);
 }
 
-static void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved, wish_list *wishes)
+void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved, wish_list *wishes)
 {
     if (fft->points == fft->size) {
         run_passes(fft, points, wishes);
@@ -104,17 +96,16 @@ void transform_frames(const sqw_fft *fft, const sqw_block *block, wish_list *wis
         points[0].im = vset(0);
 }
 
-void untangle_bins(const sqw_fft *fft, cvec *points)
+int transform_for_untangling(const sqw_fft *fft, const sqw_block *block, wish_list *wishes)
 {
-    if (fft->kind != SQW_FFT_REAL_EVEN)
-        return;
-    const int32_t size = fft->size, *order = fft->order;
-    const real *u = (const real *)fft->table + fft->untangle;
-    untangle_ends(points[0], &points[0], &points[size]);
-    for (int32_t k = 1; 2 * k < size; k++)
-        untangle_pair(&points[order[k]], &points[order[size - k]], u + 2 * k);
-    if (size % 2 == 0)
-        points[order[size / 2]] = untangle_middle(points[order[size / 2]]);
+    const int last = fft->pass_count - 1;
+    const int radix = last >= 0 && fft->points == fft->size ? fft->passes[last].radix : 1;
+    if (radix != 4 && radix != 5 && radix != 8) {
+        transform_frames(fft, block, wishes);
+        return 1;
+    }
+    run_some_passes(fft, 0, last, block->points, fft->points, wishes);
+    return radix;
 }
 
 /* From the bins of a real frame to the points of its inverse transform. */
@@ -129,8 +120,11 @@ static void tangle_bins(const sqw_fft *fft, cvec *bins)
     }
     const real *u = (const real *)fft->table + fft->untangle;
     bins[0] = tangle_ends(bins[0], bins[size]);
-    for (int32_t k = 1; 2 * k < size; k++)
-        tangle_pair(&bins[k], &bins[size - k], u + 2 * k);
+    for (int32_t k = 1; 2 * k < size; k++) {
+        cvec low = held(bins[k]), high = held(bins[size - k]);
+        tangle_pair(&low, &high, u + 2 * k);
+        bins[k] = low, bins[size - k] = high;
+    }
     if (size % 2 == 0)
         bins[size / 2] = untangle_middle(bins[size / 2]);
 }

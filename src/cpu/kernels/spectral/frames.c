@@ -102,29 +102,67 @@ static void find_frames(const sqw_transform *transform, const sqw_batch *clips, 
         frames[lane] = frames[0];
 }
 
-SQW_INLINE void transpose_frames(const real *const frames[LANES], int64_t count, const real *taps,
-                                 vec *restrict to)
+/* Samples k to k + LANES - 1 of every frame. */
+SQW_INLINE void load_tile(const real *const frames[LANES], int64_t k, vec tile[LANES])
 {
-    vec tile[LANES];
-    int64_t k = 0;
-    for (; k + LANES <= count; k += LANES) {
-        UNROLL
-        for (int lane = 0; lane < LANES; lane++)
-            tile[lane] = vload(frames[lane] + k);
-        vtranspose(tile);
-        UNROLL
-        for (int i = 0; i < LANES; i++)
-            to[k + i] = taps ? tile[i] * vset(taps[k + i]) : tile[i];
-    }
-    if (k == count)
-        return;
-    vec rest[LANES];
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        rest[lane] = vload_part(frames[lane] + k, (int)(count - k));
-    vtranspose(rest);
-    for (int i = 0; i < count - k; i++)
-        to[k + i] = taps ? rest[i] * vset(taps[k + i]) : rest[i];
+        tile[lane] = vload(frames[lane] + k);
+    vtranspose(tile);
+}
+
+SQW_INLINE void put_tile(const vec tile[LANES], const real *taps, int64_t k, vec *restrict to)
+{
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        to[k + i] = taps ? tile[i] * vset(taps[k + i]) : tile[i];
+}
+
+SQW_INLINE bool follow_each_other(const real *const frames[LANES], int64_t hop)
+{
+    bool follow = true;
+    for (int lane = 1; lane < LANES; lane++)
+        follow &= (uintptr_t)frames[lane] - (uintptr_t)frames[lane - 1] == hop * sizeof(real);
+    return follow;
+}
+
+/* Where frames overlap, a lane's sample k + hop is the next lane's sample k. So only the first hop
+ * is transposed, and the rest is shifted out of it. count >= LANES. */
+SQW_INLINE void transpose_frames(const real *const frames[LANES], int64_t count, int64_t hop,
+                                 const real *taps, vec *restrict to, wish_list *wishes)
+{
+    if (LANES == 1 || hop < LANES || hop > count || !follow_each_other(frames, hop))
+        hop = count;
+    vec tile[LANES];
+    for (int64_t next = 0; next < hop; next += LANES) {
+        int64_t k = sqw_min(next, hop - LANES); /* the last tile overlaps */
+        fetch_some(wishes, LANES / 2);
+        load_tile(frames, k, tile);
+        put_tile(tile, taps, k, to);
+        while ((k += hop) + LANES <= count) {
+            fetch_some(wishes, LANES / 2);
+            UNROLL
+            for (int i = 0; i < LANES; i++)
+                tile[i] = vshift_in(tile[i], frames[LANES - 1][k + i]);
+            put_tile(tile, taps, k, to);
+        }
+    }
+    if (hop < count && (hop | count) % LANES) { /* the shifts stopped short of the end */
+        load_tile(frames, count - LANES, tile);
+        put_tile(tile, taps, count - LANES, to);
+    }
+}
+
+static void transpose_short_frames(const real *const frames[LANES], int count, const real *taps,
+                                   vec *restrict to)
+{
+    vec tile[LANES];
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        tile[lane] = vload_part(frames[lane], count);
+    vtranspose(tile);
+    for (int i = 0; i < count; i++)
+        to[i] = taps ? tile[i] * vset(taps[i]) : tile[i];
 }
 
 /* Frames that overlap, or nearly, read one run of samples. */
@@ -153,10 +191,13 @@ void load_frames(const sqw_transform *transform, const sqw_batch *clips, const l
     wish_for_next_frames(wishes, framing, clips, &map->spans[map->span_count - 1]);
     vec *samples = block->points;
     memset(samples, 0, (size_t)left * sizeof(vec));
-    if (taps)
-        transpose_frames(frames, count, taps, samples + left);
+    const int64_t hop = framing->hop * transform->parts;
+    if (count < LANES)
+        transpose_short_frames(frames, (int)count, taps, samples + left);
+    else if (taps)
+        transpose_frames(frames, count, hop, taps, samples + left, wishes);
     else
-        transpose_frames(frames, count, NULL, samples + left);
+        transpose_frames(frames, count, hop, NULL, samples + left, wishes);
     memset(samples + left + count, 0,
            (size_t)(framing->n_fft * transform->parts - left - count) * sizeof(vec));
 }

@@ -18,7 +18,7 @@ typedef struct piece {
 
 /* From the windows' ends to their starts: then a sample meets earlier lanes first. */
 SQW_INLINE void add_frames(frame_values frames, int64_t count, real *sums, const int64_t at[LANES],
-                           int used)
+                           int used, wish_list *wishes)
 {
     int64_t k = count;
     for (; k % LANES; k--) {
@@ -27,6 +27,7 @@ SQW_INLINE void add_frames(frame_values frames, int64_t count, real *sums, const
             sums[at[lane] + k - 1] += lane_of(&value, lane);
     }
     while ((k -= LANES) >= 0) {
+        fetch_some(wishes, LANES / 2);
         vec tile[LANES];
         UNROLL
         for (int i = 0; i < LANES; i++)
@@ -46,16 +47,17 @@ static void add_block(const sqw_spectral_task *task, const sqw_block *block, fra
     const int64_t count = framing->win_length * task->transform->parts;
     const sqw_batch *samples = task->samples;
     const sqw_span *span = &map->spans[0];
-    wish_list wishes = {0};
+    wish_list wishes;
+    start_wishing(&wishes, &task->transform->fft);
     if (samples->row_stride == task->transform->parts * REAL_BYTES)
         wish_for_bytes(&wishes, sqw_row(samples, span->sequence, samples->origin),
                        (span->first * framing->hop - samples->origin) * samples->row_stride,
                        LANES * framing->hop * samples->row_stride);
     const frame_values frames = source(task, block, map, &wishes);
     if (frames.order && map->used == LANES)
-        add_frames(frames, count, block->sums, at, LANES);
+        add_frames(frames, count, block->sums, at, LANES, &wishes);
     else
-        add_frames(frames, count, block->sums, at, map->used);
+        add_frames(frames, count, block->sums, at, map->used, &wishes);
 }
 
 static void sum_pieces(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,

@@ -8,14 +8,14 @@ void analyse_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t
     cvec *bins = block->points;
     sqw_walk walk = sqw_walk_rows(task->frames, first, end);
     for (lane_map map; next_block(&walk, &map);) {
-        wish_list wishes = {0};
+        wish_list wishes;
+        start_wishing(&wishes, fft);
+        wish_for_rows(&wishes, task->frames, &map);
         load_frames(task->transform, task->samples, &map, task->taps, block, &wishes);
-        wish_for_rows(&wishes, task->frames, &map, 0);
-        transform_frames(fft, block, &wishes);
-        if (!task->adjoint && store_spectrum(task->frames, &map, fft, bins))
+        if (!task->adjoint && transform_and_store(task->frames, &map, fft, block, &wishes))
             continue;
+        transform_to_bins(fft, block, &wishes);
         if (fft->kind != SQW_FFT_COMPLEX) {
-            untangle_bins(fft, bins);
             if (task->adjoint)
                 scale_real_bins(fft, bins, (real)0.5);
             /* The upper half mirrors the lower; the inverse never reads it. */
@@ -34,13 +34,16 @@ static frame_values invert_spectrum(const sqw_spectral_task *task, const sqw_blo
     const bool is_real = fft->kind != SQW_FFT_COMPLEX;
     const int32_t half = fft->length / 2 + 1;
     cvec *bins = block->points;
-    load_bins(task->frames, map, bins, is_real && !task->adjoint ? half : task->frames->columns);
+    wish_for_rows(wishes, task->frames, map);
+    if (!task->adjoint && load_and_invert(task->frames, map, fft, block, wishes))
+        return inverted_frames(task, bins);
+    load_bins(task->frames, map, bins, is_real && !task->adjoint ? half : task->frames->columns,
+              wishes);
     if (is_real && task->adjoint) {
         for (int32_t k = half; k < task->frames->columns; k++)
             bins[fft->length - k] = cadd(bins[fft->length - k], cconj(bins[k]));
         scale_real_bins(fft, bins, 2);
     }
-    wish_for_rows(wishes, task->frames, map, 1);
     invert_bins(fft, bins, block, wishes);
     return inverted_frames(task, bins);
 }
