@@ -139,7 +139,7 @@ static bool check_wav(source *bytes, container *found)
 static bool check_wave64(source *bytes, container *found)
 {
     enum { HEAD = 24 }; /* a GUID and a size that counts them both */
-    for (int64_t at = found->start + 40; at + HEAD <= bytes->size;) {
+    for (int64_t at = found->start + 40; at < bytes->size;) {
         const uint64_t size = number_at(bytes, at + 16, 8, LITTLE);
         if (size < HEAD || size >= INT64_MAX / 2)
             break;

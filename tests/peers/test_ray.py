@@ -179,7 +179,7 @@ def altered_files():
         for i, ending in enumerate(endings):
             yield f"{name}-more{i}", whole + ending
             yield f"{name}-tagged{i}", id3 + whole + ending
-        for size in (*range(1, 96, 3), *range(104, 128, 3), *range(len(whole) - 30, len(whole), 3)):
+        for size in (*range(1, 128, 3), *range(len(whole) - 30, len(whole), 3)):
             yield f"{name}-cut{size}", whole[:size]
         for at in range(160):
             for byte in {0, 0xFF, whole[at] ^ 1} - {whole[at]}:
