@@ -17,6 +17,8 @@ BEST_CASE = {
     "MKL_THREADING_LAYER": "sequential",
     "OPENBLAS_NUM_THREADS": "1",
 }
+# OpenBLAS falls back to AVX2 on a CPU newer than itself.
+WITH_AVX512 = {"OPENBLAS_CORETYPE": "SkylakeX"}
 HELD_TO_AVX2 = {
     "SEQWAVE_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -44,9 +46,10 @@ def _measure(sections: list[str], options: argparse.Namespace, settings: dict[st
 def main() -> None:
     options = parse_options()
     held = [name for name in options.sections if name in AVX2_SECTIONS]
+    tier = sw.info()["isa"]
     if free := [name for name in options.sections if name not in (*held, "page")]:
-        _measure(free, options, {})
-    if held and (tier := sw.info()["isa"]) != "avx512":
+        _measure(free, options, WITH_AVX512 if tier == "avx512" else {})
+    if held and tier != "avx512":
         print(f"Skipped the run held to AVX2: the best tier here is {tier}")
     elif held:
         _measure(held, options, HELD_TO_AVX2)
