@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/tensor.h"
 #include "cpu/sequence_conv.h"
+#include "cpu/thread_arena.h"
 
 enum {
     BLOCK_ROWS = SQW_ADD_DEPTH,
@@ -178,7 +179,7 @@ static void sum_parts(const void *context, int64_t first_item, int64_t end_item,
 {
     const gradient_work *work = context;
     const sqw_batch *gradient = work->route->target;
-    sqw_arena arena = {sqw_thread_scratch(work->job, thread), 0};
+    sqw_arena arena = sqw_thread_arena(work->job, thread);
     workbench bench = make_workbench(&arena, work);
     for (int64_t item = first_item; item < end_item; item++) {
         const int64_t part = item / work->slices, slice = item % work->slices;

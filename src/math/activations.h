@@ -33,12 +33,9 @@ SQW_INLINE vec between(vec x, real low, real high, vec inside)
 /* exp(-a) - 1 for a >= 0. A NaN counts as large. */
 SQW_INLINE vec decay_less_one(vec a)
 {
-    const vec x = -vselect(vless(a, vset(40)), a, vset(40));
-    const vec shifted = vfma(x, vset((real)1.4426950408889634074), vset(ROUNDING_SHIFT));
-    const vec octaves = shifted - vset(ROUNDING_SHIFT);
-    const vec r = vfnma(octaves, vset(base_e().per_octave_tail),
-                        vfnma(octaves, vset(base_e().per_octave_head), x));
-    const vec scale = power_of_two(vbits(shifted) - vbits(vset(ROUNDING_SHIFT)));
+    vint exponent;
+    const vec r = take_octaves(-vselect(vless(a, vset(40)), a, vset(40)), &exponent);
+    const vec scale = power_of_two(exponent);
     return vfma(scale, expm1_near_zero(r), scale - vset(1));
 }
 

@@ -121,6 +121,16 @@ SQW_INLINE vec power_of_two(vint exponent)
     return vfrom_bits((exponent + REAL_EXPONENT_BIAS) << REAL_MANTISSA_BITS);
 }
 
+/* Writes x as exponent*ln(2) + r, and returns r. */
+SQW_INLINE vec take_octaves(vec x, vint *exponent)
+{
+    const vec shifted = vfma(x, vset((real)1.4426950408889634074), vset(ROUNDING_SHIFT));
+    const vec octaves = shifted - vset(ROUNDING_SHIFT);
+    *exponent = vbits(shifted) - vbits(vset(ROUNDING_SHIFT));
+    return vfnma(octaves, vset(base_e().per_octave_tail),
+                 vfnma(octaves, vset(base_e().per_octave_head), x));
+}
+
 SQW_INLINE vec vexp(vec x)
 {
     /* Beyond the limit the result is 0 or infinite anyway. A NaN is set aside until the end. */
@@ -129,13 +139,11 @@ SQW_INLINE vec vexp(vec x)
     const vec bounded =
         vselect(is_number, vat_most(vat_least(x, vset(-limit)), vset(limit)), vset(0));
 
-    const vec shifted = vfma(bounded, vset((real)1.4426950408889634074), vset(ROUNDING_SHIFT));
-    const vec octaves = shifted - vset(ROUNDING_SHIFT);
-    const vec r = vfnma(octaves, vset(base_e().per_octave_tail),
-                        vfnma(octaves, vset(base_e().per_octave_head), bounded));
+    vint exponent;
+    const vec r = take_octaves(bounded, &exponent);
 
-    /* 2^octaves in two factors, so that subnormal and overflowing results come out right. */
-    const vint exponent = vbits(shifted) - vbits(vset(ROUNDING_SHIFT)), half = exponent >> 1;
+    /* 2^exponent in two factors, so that subnormal and overflowing results come out right. */
+    const vint half = exponent >> 1;
     const vec result =
         (expm1_near_zero(r) + vset(1)) * power_of_two(half) * power_of_two(exponent - half);
     return vselect(is_number, result, x);
