@@ -14,7 +14,7 @@
 
 enum {
     CYCLES_PER_THREAD = 150000, /* several times the cost of waking a sleeping thread */
-    TASKS_PER_THREAD = 16,      /* evens out threads that start late or run slowly */
+    SMALLEST_TASKS_PER_SHARE = 48,
 };
 
 static atomic_int thread_limit;
@@ -54,16 +54,30 @@ int sqw_get_num_threads(void)
     return limit ? limit : (int)sqw_min(omp_get_max_threads(), SQW_MAX_THREADS);
 }
 
+/* Each thread starts on a share of its own, so that its tasks are neighbours and a second pass
+ * finds them in its cache. Then it helps with the others' shares, in case they start late or run
+ * slowly. Tasks shrink with what is left of a share, so the threads end together. All counts are
+ * grains. */
 static void run_team(int threads, int64_t count, int64_t grain, sqw_task *task, const void *context)
 {
-    const int64_t step =
-        sqw_round_up(sqw_ceil_div(count, (int64_t)threads * TASKS_PER_THREAD), grain);
+    const int64_t grains = sqw_ceil_div(count, grain), share = sqw_ceil_div(grains, threads);
+    const int64_t least = sqw_ceil_div(share, SMALLEST_TASKS_PER_SHARE);
+    _Atomic int64_t next[SQW_MAX_THREADS];
+    for (int owner = 0; owner < threads; owner++)
+        atomic_init(&next[owner], owner * share);
 #pragma omp parallel num_threads(threads)
     {
+        const int thread = omp_get_thread_num();
         const uint64_t mode = sqw_enter_float_mode();
-#pragma omp for schedule(dynamic) nowait
-        for (int64_t first = 0; first < count; first += step)
-            task(context, first, sqw_min(first + step, count), omp_get_thread_num());
+        for (int i = 0; i < threads; i++) {
+            const int owner = (thread + i) % threads;
+            const int64_t limit = sqw_min((owner + 1) * share, grains);
+            for (int64_t first; (first = atomic_load(&next[owner])) < limit;) {
+                const int64_t end = sqw_min(first + sqw_max((limit - first) / 3, least), limit);
+                if (atomic_compare_exchange_weak(&next[owner], &first, end))
+                    task(context, first * grain, sqw_min(end * grain, count), thread);
+            }
+        }
         sqw_leave_float_mode(mode);
     }
 }
