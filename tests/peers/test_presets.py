@@ -119,6 +119,14 @@ def test_recordings(name, folder):
     print(f"\n{folder}/*.wav: {check(name, map(read_float, paths), slack, **rate)}")
 
 
+def test_recordings_of_digits_without_our_own_rounding():
+    plan = sw.Features("nemo", sample_rate=8000, dtype="float64")
+    clips = map(read_float, data_path("fsdd").glob("*.wav"))
+    error = max(largest_error(plan(x), parakeet_extractor(x, sample_rate=8000)) for x in clips)
+    print(f"\nfsdd/*.wav: nemo in float64: largest_error {error:.1e}")
+    assert error < 1e-3
+
+
 @pytest.mark.parametrize("name", PEERS)
 def test_synthetic_signals(name):
     rng = np.random.default_rng(0)
