@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "device.h"
 #include "error.h"
 
 enum { IDLE_PLANS = 8 };
@@ -74,10 +73,6 @@ static void keep_idle_plans(int most)
             link = &candidate->next;
             continue;
         }
-        /* A device that cannot be waited for has failed, and runs nothing any more. */
-        const sqw_acl_device *device;
-        if (sqw_acl_get_device(&device) == ACL_SUCCESS)
-            (void)device->wait(candidate->options.device.index);
         *link = candidate->next;
         sqw_plan_destroy(candidate->plan);
         free(candidate);

@@ -86,7 +86,7 @@ SQW_API sqw_status sqw_backward(const sqw_plan *plan, const sqw_args *args);
 SQW_API sqw_status sqw_backward_workspace_size(const sqw_plan *plan, const sqw_args *args,
                                                size_t *bytes);
 
-/* NULL is ignored. On a GPU, the plan's runs must have finished. */
+/* NULL is ignored. On a GPU it may wait for the device, so that enqueued runs stay valid. */
 SQW_API void sqw_plan_destroy(sqw_plan *plan);
 
 #endif

@@ -89,9 +89,11 @@ void release_state(void *state)
 {
     const gpu *device = (const gpu *)state;
     device_scope scope;
-    if (device->table_count && scope.enter(device->index) == SQW_OK)
-        for (int i = 0; i < device->table_count; i++)
-            (void)cudaFree(device->tables[i]);
+    if (!device->table_count || scope.enter(device->index) != SQW_OK)
+        return;
+    (void)cudaDeviceSynchronize(); /* cudaFree may wait for enqueued runs, but need not */
+    for (int i = 0; i < device->table_count; i++)
+        (void)cudaFree(device->tables[i]);
 }
 
 sqw_scratch no_scratch(const sqw_job *)
