@@ -24,8 +24,12 @@ foreach(source ${programs})
     set_tests_properties(${program} PROPERTIES LABELS ${CMAKE_MATCH_1})
   endif()
 endforeach()
-target_link_options(test_memory PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free)
+
+# Sends a program's calls of the allocator to support/heap.c.
+add_library(seqwave_watched_heap INTERFACE)
+target_link_options(seqwave_watched_heap INTERFACE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=posix_memalign,--wrap=free)
+target_link_libraries(test_memory PRIVATE seqwave_watched_heap)
 
 add_subdirectory(cuda)
 if(SEQWAVE_FUZZ)

@@ -1,58 +1,25 @@
-/* Workspaces and allocations. The linker sends the library's calls of the allocator here. */
+/* Workspaces and allocations. */
+#include "support/heap.h"
 #include "support/specimens.h"
 #include "support/support.h"
 
-static struct {
-    bool watching;
-    int64_t requests, failing_request, live;
-} heap;
-
-static void watch_heap(int64_t failing_request)
+static bool succeeded_or_lacked_memory(sqw_status status)
 {
-    heap.requests = heap.live = 0;
-    heap.failing_request = failing_request;
-    heap.watching = true;
+    heap.watching = false;
+    if (status != SQW_OK)
+        assert_refused(status, SQW_OUT_OF_MEMORY, "cannot allocate");
+    return status == SQW_OK;
 }
 
-static bool grant(void)
-{
-    if (!heap.watching)
-        return true;
-    if (++heap.requests == heap.failing_request)
-        return false;
-    heap.live++;
-    return true;
-}
+typedef struct usage {
+    const specimen *s;
+    sqw_args backward;
+} usage;
 
-void *__real_malloc(size_t size), *__wrap_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
-void *__real_aligned_alloc(size_t to, size_t size), *__wrap_aligned_alloc(size_t to, size_t size);
-void __real_free(void *memory), __wrap_free(void *memory);
-
-void *__wrap_malloc(size_t size)
+static bool use_every_verb(const void *context)
 {
-    return grant() ? __real_malloc(size) : NULL;
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return grant() ? __real_calloc(count, size) : NULL;
-}
-
-void *__wrap_aligned_alloc(size_t to, size_t size)
-{
-    return grant() ? __real_aligned_alloc(to, size) : NULL;
-}
-
-void __wrap_free(void *memory)
-{
-    if (heap.watching && memory)
-        heap.live--;
-    __real_free(memory);
-}
-
-static sqw_status use_every_verb(const specimen *s, const sqw_args *backward)
-{
+    const specimen *s = ((const usage *)context)->s;
+    const sqw_args *backward = &((const usage *)context)->backward;
     sqw_plan *plan = NULL;
     sqw_streamer *streamer = NULL;
     sqw_tensor result = {0};
@@ -67,7 +34,10 @@ static sqw_status use_every_verb(const specimen *s, const sqw_args *backward)
     sqw_tensor_free(&result);
     sqw_streamer_destroy(streamer);
     sqw_plan_destroy(plan);
-    return status;
+    if (succeeded_or_lacked_memory(status))
+        return true;
+    assert_untouched(backward->grad_input);
+    return false;
 }
 
 static void every_allocation_may_fail(void **state)
@@ -75,23 +45,41 @@ static void every_allocation_may_fail(void **state)
     (void)state;
     require_cpu();
     for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
-        const sqw_args args =
-            backward_args(specimen_plan(s), specimen_batch(s, 2, s->rows / 4, CONTIGUOUS));
-        for (int64_t request = 1;; request++) {
-            watch_heap(request);
-            const sqw_status status = use_every_verb(s, &args);
-            heap.watching = false;
-            if (heap.live != 0)
-                FAIL("%" PRId64 " blocks leak when request %" PRId64 " fails", heap.live, request);
-            if (heap.requests < request) {
-                assert_ok(status);
-                assert_true(request > 3);
-                break;
-            }
-            assert_refused(status, SQW_OUT_OF_MEMORY, "cannot allocate");
-            assert_untouched(args.grad_input);
-        }
+        const sqw_tensor *batch = specimen_batch(s, 2, s->rows / 4, CONTIGUOUS);
+        fail_each_allocation(use_every_verb, &(usage){s, backward_args(specimen_plan(s), batch)});
     }
+}
+
+static bool save_and_load(const void *options)
+{
+    sqw_plan *plan = NULL, *loaded = NULL;
+    char text[2000];
+    size_t needed;
+    sqw_features_options saved = sqw_features_defaults();
+    saved.settings = text;
+    sqw_status status = sqw_features_create(options, &plan);
+    if (status == SQW_OK)
+        status = sqw_features_settings(plan, text, sizeof text, &needed);
+    if (status == SQW_OK)
+        status = sqw_features_create(&saved, &loaded);
+    sqw_plan_destroy(plan);
+    sqw_plan_destroy(loaded);
+    return succeeded_or_lacked_memory(status);
+}
+
+static void every_allocation_for_own_arrays_may_fail(void **state)
+{
+    (void)state;
+    require_cpu();
+    const float values[] = {0.25f, 0.5f, 1, 1, 0.5f, 0.25f};
+    const sqw_tensor window = sqw_vector(values, SQW_FLOAT32, 4);
+    const sqw_tensor bank = sqw_matrix(values, SQW_FLOAT32, 2, 3);
+    sqw_features_options options = sqw_features_defaults();
+    options.preset = "torchaudio";
+    options.overrides = "n_fft=4";
+    options.window_values = &window;
+    options.filterbank = &bank;
+    fail_each_allocation(save_and_load, &options);
 }
 
 static void give_workspace(sqw_args *args, size_t bytes)
@@ -199,6 +187,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         TEST(every_allocation_may_fail),
+        TEST(every_allocation_for_own_arrays_may_fail),
         TEST(a_run_with_a_workspace_allocates_nothing),
         TEST(a_stream_allocates_nothing),
         TEST(the_workspace_does_not_depend_on_lengths),
