@@ -27,10 +27,9 @@ static sqw_status init(sqw_problem *base, const void *given)
                                    ", but rank is %d, so there is no such axis",
                                    side_names[side], axis, pad, options.rank);
             if (pad < 0 || pad > SQW_MAX_SIZE)
-                return sqw_fail(pad < 0 ? SQW_INVALID_VALUE : SQW_OUT_OF_MEMORY,
-                                "paddings: the pad %s axis %d is %" PRId64 ", but must be %s",
-                                side_names[side], axis, pad,
-                                pad < 0 ? "at least 0" : "at most 2^56");
+                return sqw_invalid("paddings: the pad %s axis %d is %" PRId64 ", but must be %s",
+                                   side_names[side], axis, pad,
+                                   pad < 0 ? "at least 0" : "at most 2^56");
             problem->paddings[axis][side] = pad;
         }
     }

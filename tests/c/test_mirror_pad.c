@@ -188,7 +188,7 @@ static void bad_options_are_named(void **state)
     assert_refused(try_create(options_of(NULL, PADS({1, 1}))), SQW_INVALID_VALUE, "mode is NULL");
     assert_refused(try_create(options_of("reflect", PADS({0, 0}, {1, -1}))), SQW_INVALID_VALUE,
                    "after axis 1 is -1", "at least 0");
-    assert_refused(try_create(options_of("reflect", PADS({INT64_MAX, 0}))), SQW_OUT_OF_MEMORY,
+    assert_refused(try_create(options_of("reflect", PADS({INT64_MAX, 0}))), SQW_INVALID_VALUE,
                    "before axis 0", "at most 2^56");
 
     sqw_mirror_pad_options options = options_of("reflect", PADS({0, 0}, {2, 0}));
