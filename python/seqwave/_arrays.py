@@ -49,7 +49,7 @@ def adopt(name: str, x: Any) -> tuple[Framework, Array]:
     """`x` and its framework. Host memory of any other library is viewed as a NumPy array."""
     if framework := framework_of(x):
         return framework, x
-    if hasattr(x, "__dlpack__"):
+    if hasattr(x, "__dlpack_device__"):
         return NUMPY, _from_dlpack(name, x)
     try:
         return NUMPY, np.asarray(memoryview(x))
@@ -107,9 +107,9 @@ class Constant(NamedTuple):
 
 def host_integers(name: str, x: object) -> NDArray[np.int64]:
     """A fresh int64 array from nested lists or an array. One on a GPU is waited for."""
-    if framework := framework_of(x):
+    if framework_of(x) or hasattr(x, "__dlpack_device__"):
         x = Operand(name, x)
-        dtype, values = x.dtype, framework.to_host(x.array)
+        dtype, values = x.dtype, x.framework.to_host(x.array)
     else:
         try:
             values = np.asarray(x)

@@ -17,6 +17,7 @@ from seqwave._operator import Operator
 from seqwave._plan import Plan
 
 _ARRAY_OPTIONS = {"window": "window_values", "filterbank": "filterbank"}
+_LONGEST_SETTINGS = 1 << 28  # one character more, and the library refuses the text
 
 
 class Features(Plan):
@@ -61,7 +62,8 @@ class Features(Plan):
     @classmethod
     def load(cls, path: str | os.PathLike[str], **overrides: Any) -> Features:
         """`from_settings` on a file."""
-        return cls.from_settings(Path(path).read_text(encoding="utf-8"), **overrides)
+        with Path(path).open(encoding="utf-8") as file:
+            return cls.from_settings(file.read(_LONGEST_SETTINGS + 1), **overrides)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes `settings` to a file."""

@@ -134,6 +134,7 @@ def test_memory_of_other_libraries(rng):
     x = noise(rng, 50)
     for other in (array.array("f", x), memoryview(x), Foreign(x)):
         assert_same_bits(sw.stft(other, 8), sw.stft(x, 8))
+    assert sw.Ragged(x, Foreign(np.array([0, 20, 50]))).lengths.tolist() == [20, 30]
 
 
 def test_no_result_is_lost_in_an_exported_copy():
@@ -149,6 +150,8 @@ def test_what_dlpack_cannot_give_is_named():
             sw.stft(np.ones(8), 4, window=Foreign(np.ones(4), cuda_or_managed))
     with pytest.raises(TypeError, match=r"x cannot be viewed .* byte order"):
         sw.stft(Foreign(LAYOUTS["swapped"](np.ones(8))), 4)
+    with pytest.raises(TypeError, match="x is of type Deviceless"):
+        sw.stft(type("Deviceless", (), {"__dlpack__": np.ones(8).__dlpack__})(), 4)
 
 
 def test_strided_input_is_not_copied():

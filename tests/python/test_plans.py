@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -152,6 +153,13 @@ def test_settings_give_the_same_bits(preset, rng, tmp_path):
     assert_same_bits(loaded(x), plan(x))
     live = sw.Features.from_settings(plan.settings, **STREAMABLE)
     assert_same_bits(streamed(live, x, rng), alone(live, x))
+
+
+def test_an_endless_settings_file_is_read_only_up_to_the_limit():
+    with subprocess.Popen(["yes", "# a comment"], stdout=subprocess.PIPE) as writer:
+        with pytest.raises(ValueError, match=str(2**28)):
+            sw.Features.load(f"/dev/fd/{writer.stdout.fileno()}")
+        writer.kill()
 
 
 def test_own_window_and_filterbank_are_used_and_saved(rng):
