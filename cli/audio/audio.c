@@ -99,7 +99,7 @@ static bool prepare(audio *recording, const audio_options *options)
     recording->channel = options->channel;
     recording->resampler = NULL;
     recording->failed = false;
-    if (info->channels > AUDIO_MAX_CHANNELS) /* libsndfile's own limit is not documented */
+    if (info->channels > AUDIO_MAX_CHANNELS) /* in case libsndfile raises its own limit */
         return fail("it has %d channels; the limit is %d", info->channels, AUDIO_MAX_CHANNELS);
     if (options->channel >= info->channels)
         return fail("--channel is %" PRId64 ", but its channels are 0 to %d", options->channel,

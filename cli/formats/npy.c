@@ -93,7 +93,7 @@ static bool parse_type(cursor *text, description *array)
             return true;
     }
     return fail("its type is '%s'; allowed are bool, integers, float16 to float64, complex64 and "
-                "complex128",
+                "complex128, spelt as NumPy writes them, such as '<f4'",
                 descr);
 }
 

@@ -1,4 +1,4 @@
-"""The manual's fenced `c` and `python` examples are complete programs, and run."""
+"""The manual's fenced `c` and `python` examples are complete programs, and run; so do its commands."""
 
 import re
 import shutil
@@ -7,6 +7,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -47,6 +48,18 @@ def test_python_example(code, run, tmp_path):
     script = tmp_path / "example.py"
     script.write_text(code)
     assert run(python, script) == 0
+
+
+@pytest.mark.parametrize("code", [b for b in fenced("sh") if b.values[0].startswith("seqwave ")])
+def test_commands(code, prefix, run, tmp_path):
+    """Beside the files that the manual's commands take for granted."""
+    clips = tmp_path / "examples/clips"
+    shutil.copy(clips / "synthetic-2.wav", tmp_path / "talk.wav")
+    shutil.copytree(clips, tmp_path / "recordings")
+    for name, shape in {"matrix": (3, 4), "rows": (4, 2), "weight": (3, 2, 5)}.items():
+        np.save(tmp_path / name, np.ones(shape, np.float32))
+    np.save(tmp_path / "spec", np.ones((201, 1101), np.complex64))
+    assert run("sh", "-ec", f'PATH="{prefix}/bin:$PATH"\n{code}') == 0
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
