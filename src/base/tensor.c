@@ -138,19 +138,20 @@ static sqw_status check_extent(const char *name, const sqw_tensor *tensor)
 {
     /* Empty axes count as 1, so that no product of the other axes can overflow either. */
     const int64_t size = (int64_t)sqw_dtype_size(tensor->dtype);
-    int64_t bytes = size, reach = 0;
+    int64_t bytes = size, reach = 0, longest_step = 0;
     for (int axis = 0; axis < tensor->rank; axis++) {
         if (tensor->shape[axis] < 0)
             return sqw_invalid("%s has shape %s, but sizes must not be negative", name,
                                sqw_shape_text(tensor).text);
         bytes = sqw_size_product(bytes, sqw_max(tensor->shape[axis], 1));
         const int64_t step = llabs(sqw_max(tensor->strides[axis], -INT64_MAX));
-        reach = sqw_size_sum(reach, sqw_size_product(step, sqw_max(tensor->shape[axis] - 1, 1)));
+        reach = sqw_size_sum(reach, sqw_size_product(step, sqw_max(tensor->shape[axis] - 1, 0)));
+        longest_step = sqw_max(longest_step, step);
     }
     if (bytes > SQW_MAX_SIZE)
         return sqw_fail(SQW_OUT_OF_MEMORY, "%s of shape %s would take over 2^56 bytes", name,
                         sqw_shape_text(tensor).text);
-    if (sqw_size_product(reach, size) > SQW_MAX_SIZE)
+    if (sqw_size_product(sqw_max(reach, longest_step), size) > SQW_MAX_SIZE)
         return sqw_invalid("%s has strides that reach over 2^56 bytes", name);
     return SQW_OK;
 }

@@ -67,10 +67,13 @@ static void ranks_and_bytes(void **state)
 
     assert_ok(sqw_tensor_check(repeated(SHAPE(TWO_TO(54)))));
     assert_refused(sqw_tensor_check(repeated(SHAPE(TWO_TO(54) + 1))), SQW_OUT_OF_MEMORY, "2^56");
+    assert_ok(sqw_tensor_check(view_of(sqw_dense(NULL, SQW_FLOAT32, SHAPE(1, 0, TWO_TO(54))))));
     tensor = repeated(SHAPE(2));
     tensor->strides[0] = -TWO_TO(54);
     assert_ok(sqw_tensor_check(tensor));
     tensor->strides[0]--;
+    assert_refused(sqw_tensor_check(tensor), SQW_INVALID_VALUE, "strides", "2^56");
+    tensor->shape[0] = 1;
     assert_refused(sqw_tensor_check(tensor), SQW_INVALID_VALUE, "strides", "2^56");
 }
 
