@@ -71,6 +71,7 @@ static sqw_status run(const sqw_plan *plan, const sqw_args *args, sqw_direction 
         const uint64_t mode = sqw_enter_float_mode();
         status = pass->run(&job);
         sqw_leave_float_mode(mode);
+        SQW_CLEAR_FENCES(memory, memory ? bytes : 0);
     }
     sqw_free(own);
     return status;

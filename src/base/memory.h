@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "base/fences.h"
 #include "base/sizes.h"
 
 /* Aligned to a cache line, and not NULL for a count of 0. NULL leaves a message, and calls for
@@ -21,9 +22,15 @@ typedef struct sqw_arena {
 
 static inline void *sqw_arena_take(sqw_arena *arena, int64_t count, size_t size)
 {
-    void *array = arena->base ? arena->base + arena->used : NULL;
-    const int64_t bytes = sqw_round_up(sqw_size_product(count, (int64_t)size), SQW_CACHE_LINE);
-    arena->used = sqw_size_sum(arena->used, bytes);
+    const int64_t bytes = sqw_size_product(count, (int64_t)size);
+    const int64_t room = sqw_round_up(bytes, SQW_CACHE_LINE) + (bytes ? SQW_FENCE_BYTES : 0);
+    char *array = NULL;
+    if (arena->base) {
+        array = arena->base + arena->used;
+        SQW_CLEAR_FENCES(array, bytes);
+        SQW_SET_FENCE(array + bytes, room - bytes);
+    }
+    arena->used = sqw_size_sum(arena->used, room);
     return array;
 }
 

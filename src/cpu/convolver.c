@@ -137,16 +137,20 @@ static sqw_grid take_masks(sqw_arena *arena, const sqw_convolver *convolver)
     return (sqw_grid){sqw_arena_take(arena, 2 * SQW_STRETCH_REACH + 1, (size_t)pitch), pitch, size};
 }
 
+static char *take_stretch_scratch(sqw_arena *arena, const sqw_convolver *convolver)
+{
+    const int64_t positions = stretch_rows(convolver) + 2 * SQW_STRETCH_REACH;
+    return sqw_arena_take(arena, convolver->method->scratch(&convolver->bank.shape, positions), 1);
+}
+
 int64_t sqw_convolver_bytes(const sqw_convolver *convolver)
 {
-    const sqw_conv_method *method = convolver->method;
     sqw_arena for_blocks = {0}, for_stretches = {0};
     (void)sqw_make_cutter(&for_blocks, convolver->limits);
     (void)sqw_arena_take(&for_blocks, sqw_method_bytes(convolver), 1);
-    if (method->convolve_stretch) {
-        const int64_t positions = stretch_rows(convolver) + 2 * SQW_STRETCH_REACH;
+    if (convolver->method->convolve_stretch) {
         (void)take_masks(&for_stretches, convolver);
-        (void)sqw_arena_take(&for_stretches, method->scratch(&convolver->bank.shape, positions), 1);
+        (void)take_stretch_scratch(&for_stretches, convolver);
     }
     return sqw_max(for_blocks.used, for_stretches.used);
 }
@@ -173,9 +177,10 @@ static void convolve_blocks(const void *context, int64_t first, int64_t end, int
     const int64_t columns = work->route->target->columns;
     sqw_arena arena = sqw_thread_arena(work->job, thread);
     sqw_block_cutter cutter = sqw_make_cutter(&arena, work->convolver->limits);
+    char *scratch = sqw_arena_take(&arena, sqw_method_bytes(work->convolver), 1);
     sqw_start_cutting(&cutter, work->route, first, end);
     while (sqw_cut_block(&cutter)) {
-        work->convolver->method->convolve(&work->bank, &cutter.block, arena.base + arena.used);
+        work->convolver->method->convolve(&work->bank, &cutter.block, scratch);
         for (int64_t i = 0; i < cutter.piece_count; i++) {
             const sqw_conv_piece *piece = &cutter.pieces[i];
             const int64_t rows = piece->results.count;
@@ -193,12 +198,13 @@ static void convolve_stretches(const void *context, int64_t first, int64_t end, 
     const sqw_convolver *convolver = work->convolver;
     sqw_arena arena = sqw_thread_arena(work->job, thread);
     const sqw_grid masks = take_masks(&arena, convolver);
+    char *scratch = take_stretch_scratch(&arena, convolver);
     for (int64_t sequence = sqw_sequence_of(work->route->target, first); first < end;
          first += stretch_rows(convolver)) {
         const int64_t rows = sqw_min(end - first, stretch_rows(convolver));
         const sqw_conv_stretch stretch =
             sqw_cut_stretch(work->route, first, rows, masks, &sequence);
-        convolver->method->convolve_stretch(&work->bank, &stretch, arena.base + arena.used);
+        convolver->method->convolve_stretch(&work->bank, &stretch, scratch);
         if (work->activation.kind != SQW_ACT_NONE)
             convolver->kernels->activation->apply(work->activation, stretch.target, rows,
                                                   work->route->target->columns);

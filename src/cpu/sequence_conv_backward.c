@@ -71,6 +71,12 @@ static sqw_grid without_gaps(const backward_work *work, sqw_grid rows, int64_t c
     return room;
 }
 
+static sqw_grid take_staged_rows(sqw_arena *arena, const backward_work *work)
+{
+    const int64_t pitch = work->conv->filters * work->size;
+    return (sqw_grid){sqw_arena_take(arena, STAGED_ROWS, (size_t)pitch), pitch, work->size};
+}
+
 static void pull_back_rows(const void *context, int64_t first, int64_t end, int thread)
 {
     const backward_work *work = context;
@@ -78,7 +84,8 @@ static void pull_back_rows(const void *context, int64_t first, int64_t end, int 
     const sqw_conv_kernels *kernels = &work->state->kernels;
     const sqw_activation activation = work->conv->activation;
     const int64_t filters = work->conv->filters;
-    const sqw_grid staged = {sqw_thread_scratch(job, thread), filters * work->size, work->size};
+    sqw_arena arena = sqw_thread_arena(job, thread);
+    const sqw_grid staged = take_staged_rows(&arena, work);
     sqw_walk walk = sqw_walk_rows(&work->gradient, first, end);
     for (sqw_span span; sqw_next_span(&walk, STAGED_ROWS, &span);) {
         const sqw_grid to = sqw_grid_of(&work->gradient, span.sequence, span.first);
@@ -219,10 +226,11 @@ sqw_scratch sqw_conv_backward_scratch(const sqw_job *job)
 {
     const backward_work work = plan_work(job);
     const sqw_convolver *forward = &work.state->forward;
-    sqw_arena padding = {0};
+    sqw_arena staging = {0}, padding = {0};
+    (void)take_staged_rows(&staging, &work);
     (void)make_padding_bench(&padding, &work);
     const int64_t needs[] = {
-        sqw_size_product(STAGED_ROWS, work.conv->filters * work.size),
+        staging.used,
         work.recomputes ? sqw_convolver_bytes(forward) : 0,
         job->args.grad_input ? sqw_convolver_bytes(&work.transposed) : 0,
         job->args.grad_padding_data ? padding.used : 0,

@@ -7,7 +7,7 @@
 /* A thread's scratch, in a job that asked for some: so this arena never only measures. */
 static inline sqw_arena sqw_thread_arena(const sqw_job *job, int thread)
 {
-    char *scratch = sqw_thread_scratch(job, thread);
+    char *scratch = job->per_thread + thread * job->thread_stride;
     if (!scratch)
         __builtin_unreachable();
     return (sqw_arena){scratch, 0};

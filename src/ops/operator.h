@@ -106,9 +106,4 @@ typedef struct sqw_engine {
     sqw_pass forward, backward;
 } sqw_engine;
 
-static inline char *sqw_thread_scratch(const sqw_job *job, int thread)
-{
-    return job->per_thread + thread * job->thread_stride;
-}
-
 #endif
