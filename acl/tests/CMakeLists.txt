@@ -10,6 +10,7 @@ add_test(NAME test_acl_stft COMMAND test_acl_stft)
 set_tests_properties(test_acl_stft PROPERTIES LABELS threads)
 target_link_libraries(test_acl_memory PRIVATE seqwave_watched_heap)
 add_test(NAME test_acl_memory COMMAND test_acl_memory)
+set_tests_properties(test_acl_memory PROPERTIES ENVIRONMENT SEQWAVE_ACL_DEVICE=cpu)
 
 add_test(NAME test_acl_unknown_device
          COMMAND test_acl_missing_device npu "is \"npu\", but must be cpu or cuda")

@@ -116,6 +116,18 @@ static void the_presets_follow_their_recipes(void **state)
     }
 }
 
+static void long_clips_are_normalised_over_all_their_frames(void **state)
+{
+    (void)state;
+    recipe r = preset_recipe("nemo");
+    r.n_fft = r.win_length = 16, r.hop_length = 4, r.n_mels = 5;
+    const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(700 * r.hop_length), CONTIGUOUS);
+    const long double *expected = NULL;
+    for (const char *tier = next_tier(NULL); tier; tier = next_tier(tier))
+        check_clips(&r, clip, run_forward(recipe_plan(&r, SQW_FLOAT32), clip, CONTIGUOUS),
+                    &expected, 2e-5);
+}
+
 static void sweep(bool ragged)
 {
     static const sqw_dtype inputs[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_INT16};
@@ -295,6 +307,7 @@ int main(int argc, char **argv)
         TEST(short_clips_have_no_frames),
         TEST(a_clip_longer_than_pad_to_is_refused),
         TEST(the_presets_follow_their_recipes),
+        TEST(long_clips_are_normalised_over_all_their_frames),
         TEST(dense_batches_match_the_reference),
         TEST(ragged_batches_match_the_reference),
         TEST(the_layout_and_the_batch_change_no_bit),

@@ -138,6 +138,17 @@ static void ragged_batches_match_the_reference(void **state)
     }
 }
 
+static void a_crowd_of_short_clips_matches_the_reference(void **state)
+{
+    (void)state;
+    sqw_istft_options options = sqw_istft_defaults();
+    options.n_fft = 4, options.hop_length = 4, options.center = false;
+    const int64_t clips = 500, *rows = random_offsets(clips, 2);
+    const sqw_tensor *values = view_of(spectrum_model(&options, rows[clips]));
+    const sqw_tensor *batch = as_ragged(random_like(values, CONTIGUOUS), clips, rows);
+    check_on_every_tier(&options, batch, new_output(istft_plan(&options), batch, CONTIGUOUS));
+}
+
 static void only_samples_under_a_bad_frame_change(void **state)
 {
     (void)state;
@@ -235,6 +246,7 @@ int main(int argc, char **argv)
         TEST(a_ragged_batch_survives_the_round_trip),
         TEST(dense_batches_match_the_reference),
         TEST(ragged_batches_match_the_reference),
+        TEST(a_crowd_of_short_clips_matches_the_reference),
         TEST(only_samples_under_a_bad_frame_change),
         TEST(a_plan_fails_just_when_the_windows_leave_a_gap),
         TEST(the_least_envelope_is_1e_minus_11),

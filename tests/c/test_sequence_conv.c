@@ -143,11 +143,13 @@ static void deep_weights_are_summed_in_several_slabs(void **state)
     (void)state;
     const reference_conv sizes[] = {plain_sizes(2, 6200, 9), plain_sizes(7, 900, 17),
                                     plain_sizes(3, 800, 70)};
-    for (int64_t i = 0; i < COUNT(sizes); i++) {
-        const conv_case c =
-            case_with(sizes[i], "relu",
-                      random_tensor(random_real_type(), SHAPE(7, sizes[i].channels), CONTIGUOUS));
+    /* Several times, so that some results end at a guard page. */
+    for (int64_t round = 0; round < 6 * COUNT(sizes); round++) {
+        const reference_conv size = sizes[round % COUNT(sizes)];
+        const conv_case c = case_with(
+            size, "relu", random_tensor(random_real_type(), SHAPE(7, size.channels), CONTIGUOUS));
         check_on_every_tier(&c);
+        release_all();
     }
 }
 
