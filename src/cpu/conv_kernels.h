@@ -38,7 +38,8 @@ typedef struct sqw_conv_stretch {
     int64_t rows, positions, tap_step;
     int64_t enter, leave; /* the positions that `source` has; masks hide the others */
     sqw_grid source, target;
-    sqw_grid masks; /* of scalars, in rows of a multiple of SQW_STRETCH_GRAIN */
+    sqw_grid masks;  /* of scalars, in rows of a multiple of SQW_STRETCH_GRAIN */
+    int64_t own_tap; /* which reads the row itself, and so has no mask; or -1 */
 } sqw_conv_stretch;
 
 enum { SQW_STRETCH_GRAIN = 64 };

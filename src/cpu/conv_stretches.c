@@ -43,6 +43,7 @@ sqw_conv_stretch sqw_cut_stretch(const sqw_conv_route *route, int64_t first, int
         .tap_step = route->taps.dilation,
         .target = sqw_rows_from(route->target, first),
         .masks = masks,
+        .own_tap = -1,
     };
     stretch.enter = sqw_clamp(-origin, 0, stretch.positions);
     stretch.leave = sqw_clamp(source->rows - origin, 0, stretch.positions);
@@ -52,10 +53,13 @@ sqw_conv_stretch sqw_cut_stretch(const sqw_conv_route *route, int64_t first, int
     while (sqw_first_row(source, *sequence + 1) <= first)
         ++*sequence;
     for (int64_t tap = 0; tap < route->taps.count; tap++) {
+        if (!tap_offset(route, tap)) {
+            stretch.own_tap = tap;
+            continue;
+        }
         char *mask = memset(sqw_grid_from(masks, tap, 0).data, 0xFF, (size_t)masks.row_stride);
-        if (tap_offset(route, tap))
-            mask_crossings(source, *sequence, first, rows, tap_offset(route, tap), mask,
-                           masks.column_stride);
+        mask_crossings(source, *sequence, first, rows, tap_offset(route, tap), mask,
+                       masks.column_stride);
     }
     return stretch;
 }

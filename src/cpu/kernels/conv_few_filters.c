@@ -42,11 +42,20 @@ typedef struct panel {
 
 typedef vec tile[TILE_FILTERS][TILE_VECTORS];
 
+/* Each channel of each tap asks for a little of the next input. Otherwise memory would idle now,
+ * and the next transposition would wait for it. */
+typedef struct trickle {
+    const char *next;
+    int64_t step;
+} trickle;
+
 /* `masks` may be NULL. */
 SQW_INLINE void add_tap(tile sums, const real *inputs, int64_t pitch, const real *weights,
-                        int64_t channels, const vint *masks, int filters)
+                        int64_t channels, const vint *masks, int filters, trickle *upcoming)
 {
     for (int64_t channel = 0; channel < channels; channel++, inputs += pitch, weights += filters) {
+        __builtin_prefetch(upcoming->next);
+        upcoming->next += upcoming->step;
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++) {
             vec x = vheld(vload(inputs + v * LANES));
@@ -60,7 +69,7 @@ SQW_INLINE void add_tap(tile sums, const real *inputs, int64_t pitch, const real
 }
 
 SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, const panel *p, int64_t position,
-                              bool masked, int filters)
+                              bool masked, int filters, trickle *upcoming)
 {
     const int64_t channels = bank->shape.channels;
     tile sums;
@@ -70,16 +79,18 @@ SQW_INLINE void convolve_tile(const sqw_filter_bank *bank, const panel *p, int64
             vset(((const real *)bank->bias)[p->first_filter + i / TILE_VECTORS]);
 
     for (int64_t tap = 0; tap < bank->shape.taps; tap++) {
-        vint masks[TILE_VECTORS];
-        if (masked) {
-            const real *row =
-                (const real *)sqw_grid_from(p->stretch->masks, tap, 0).data + position;
-            UNROLL
-            for (int v = 0; v < TILE_VECTORS; v++)
-                masks[v] = vbits(vload(row + v * LANES));
+        const real *inputs = p->planes + (tap * p->tap_step + position);
+        const real *weights = p->weights + tap * channels * filters;
+        if (!masked || tap == p->stretch->own_tap) {
+            add_tap(sums, inputs, p->pitch, weights, channels, NULL, filters, upcoming);
+            continue;
         }
-        add_tap(sums, p->planes + (tap * p->tap_step + position), p->pitch,
-                p->weights + tap * channels * filters, channels, masked ? masks : NULL, filters);
+        const real *row = (const real *)sqw_grid_from(p->stretch->masks, tap, 0).data + position;
+        vint masks[TILE_VECTORS];
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            masks[v] = vbits(vload(row + v * LANES));
+        add_tap(sums, inputs, p->pitch, weights, channels, masks, filters, upcoming);
     }
 
     UNROLL
@@ -118,17 +129,16 @@ SQW_INLINE void keep_stretch_rows(sqw_grid target, int64_t rows, const panel *p,
 SQW_INLINE void convolve_panel(const sqw_filter_bank *bank, panel p, bool masked, int filters)
 {
     const int64_t end = masked ? p.stretch->rows : p.block->starts[p.block->rows - 1] + 1;
-    const int64_t bytes = bank->shape.channels * REAL_BYTES;
     const bool in_place =
         masked && p.stretch->target.row_stride == filters * REAL_BYTES && end % TILE_POSITIONS == 0;
     if (in_place)
         p.results = (real *)p.stretch->target.data;
-    for (int64_t position = 0; position < end; position += TILE_POSITIONS) {
-        /* Otherwise memory would idle now, and the next transposition would wait for it. */
-        for (int64_t at = 0; p.upcoming && at < TILE_POSITIONS * bytes; at += SQW_CACHE_LINE)
-            __builtin_prefetch(p.upcoming + (position * bytes + at), 0, 2);
-        convolve_tile(bank, &p, position, masked, filters);
-    }
+    trickle upcoming = {(const char *)p.planes, 0};
+    if (p.upcoming)
+        upcoming =
+            (trickle){p.upcoming, sqw_ceil_div(TILE_VECTORS * VECTOR_BYTES, bank->shape.taps)};
+    for (int64_t position = 0; position < end; position += TILE_POSITIONS)
+        convolve_tile(bank, &p, position, masked, filters, &upcoming);
     if (!masked)
         keep_block_rows(*p.block, &p, filters);
     else if (!in_place)
