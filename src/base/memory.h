@@ -23,7 +23,7 @@ typedef struct sqw_arena {
 static inline void *sqw_arena_take(sqw_arena *arena, int64_t count, size_t size)
 {
     const int64_t bytes = sqw_size_product(count, (int64_t)size);
-    const int64_t room = sqw_round_up(bytes, SQW_CACHE_LINE) + (bytes ? SQW_FENCE_BYTES : 0);
+    const int64_t room = sqw_round_up(bytes, SQW_CACHE_LINE) + SQW_FENCE_AFTER(bytes);
     char *array = NULL;
     if (arena->base) {
         array = arena->base + arena->used;

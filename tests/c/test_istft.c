@@ -141,8 +141,8 @@ static void ragged_batches_match_the_reference(void **state)
 static void a_crowd_of_short_clips_matches_the_reference(void **state)
 {
     (void)state;
-    sqw_istft_options options = sqw_istft_defaults();
-    options.n_fft = 4, options.hop_length = 4, options.center = false;
+    sqw_istft_options options = istft_options(4, 4);
+    options.center = false;
     const int64_t clips = 500, *rows = random_offsets(clips, 2);
     const sqw_tensor *values = view_of(spectrum_model(&options, rows[clips]));
     const sqw_tensor *batch = as_ragged(random_like(values, CONTIGUOUS), clips, rows);

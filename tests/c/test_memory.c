@@ -71,7 +71,7 @@ static void every_allocation_for_own_arrays_may_fail(void **state)
 {
     (void)state;
     require_cpu();
-    const float values[] = {0.25f, 0.5f, 1, 1, 0.5f, 0.25f};
+    const float values[] = {0.25F, 0.5F, 1, 1, 0.5F, 0.25F};
     const sqw_tensor window = sqw_vector(values, SQW_FLOAT32, 4);
     const sqw_tensor bank = sqw_matrix(values, SQW_FLOAT32, 2, 3);
     sqw_features_options options = sqw_features_defaults();

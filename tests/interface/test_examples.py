@@ -1,4 +1,4 @@
-"""The manual's fenced `c` and `python` examples are complete programs, and run; so do its commands."""
+"""The manual's commands run, and so do its fenced `c` and `python` examples, as whole programs."""
 
 import re
 import shutil
