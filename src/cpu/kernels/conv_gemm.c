@@ -117,7 +117,9 @@ SQW_INLINE void multiply_tile(const slab *s, const sqw_conv_block *block, int64_
         const int64_t end = s->first_channel + s->channels;
 #pragma GCC unroll 4
         for (int64_t channel = s->first_channel; channel < end; channel++) {
-            __builtin_prefetch(weights + PREFETCH_SCALARS);
+            /* With several lines to a channel, the hardware does better on its own. */
+            if (shape.vectors * VECTOR_BYTES <= SQW_CACHE_LINE)
+                __builtin_prefetch(weights + PREFETCH_SCALARS);
             add_channel(sums, inputs, channel, weights, shape);
             weights += shape.vectors * LANES;
         }
