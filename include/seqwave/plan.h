@@ -86,6 +86,18 @@ SQW_API sqw_status sqw_backward(const sqw_plan *plan, const sqw_args *args);
 SQW_API sqw_status sqw_backward_workspace_size(const sqw_plan *plan, const sqw_args *args,
                                                size_t *bytes);
 
+/* The plan in words, for people: its operator and options, then the kernel that it chose. The text
+ * lasts as long as the plan, and its form may change between releases. */
+SQW_API const char *sqw_plan_text(const sqw_plan *plan);
+
+/* Likely mistakes in the options, each with what to write instead. They count from 0, with NULL
+ * past the last, and last as long as the plan. */
+SQW_API const char *sqw_plan_warning(const sqw_plan *plan, int index);
+
+/* A likely mistake in the shape of an input that the plan accepts, or NULL. It reads no data, and
+ * the text lasts until the thread's next call of this function. */
+SQW_API const char *sqw_input_warning(const sqw_plan *plan, const sqw_tensor *input);
+
 /* NULL is ignored. On a GPU it may wait for the device, so that enqueued runs stay valid. */
 SQW_API void sqw_plan_destroy(sqw_plan *plan);
 

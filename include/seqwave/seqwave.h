@@ -15,6 +15,7 @@
 #include "seqwave/features.h"
 #include "seqwave/istft.h"
 #include "seqwave/mirror_pad.h"
+#include "seqwave/operator.h"
 #include "seqwave/plan.h"
 #include "seqwave/runtime.h"
 #include "seqwave/sequence_conv.h"

@@ -9,7 +9,7 @@ static sqw_spectral_task task_of(const sqw_job *job, const sqw_batch *samples,
     const sqw_istft_problem *istft = (const sqw_istft_problem *)job->problem;
     return (sqw_spectral_task){
         .transform = &istft->transform,
-        .taps = istft->transform.taps,
+        .taps = istft->transform.scaled_window,
         .squares = istft->squares,
         .samples = samples,
         .frames = frames,

@@ -6,11 +6,11 @@ static const void *take_taps(sqw_arena *arena, const sqw_job *job)
 {
     const sqw_transform *transform = (const sqw_transform *)job->problem;
     if (!job->args.window)
-        return transform->taps;
+        return transform->scaled_window;
     void *taps = sqw_arena_take(arena, transform->framing.win_length,
                                 sqw_dtype_size(sqw_sample_dtype(transform)));
     if (taps)
-        sqw_write_taps(transform, job->args.window, taps);
+        sqw_write_scaled_window(transform, job->args.window, taps);
     return taps;
 }
 

@@ -15,7 +15,7 @@ sqw_status upload_transform(const sqw_problem *problem, gpu *state, queue q)
     const int64_t scalars = transform->framing.win_length * transform->parts;
     spectral_tables &tables = ((spectral_state *)state)->tables;
     sqw_fft &fft = tables.fft = transform->fft;
-    tables.taps = transform->taps;
+    tables.taps = transform->scaled_window;
     tables.sample_order = transform->sample_order;
     SQW_TRY(move_to_device(state, q, fft.table, fft.table_reals * real));
     SQW_TRY(move_to_device(state, q, fft.order, (fft.length + 1) * index));

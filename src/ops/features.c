@@ -42,8 +42,8 @@ static sqw_status make_transform(sqw_transform *transform, const sqw_feature_set
     };
     SQW_TRY(sqw_transform_init(transform, &common));
     adjust_framing(&transform->framing, s);
-    /* All that comes before the window is linear, so the input's scale can ride on the taps. */
-    return sqw_transform_make_taps(transform, s->input_scale);
+    /* All that comes before the window is linear, so the input's scale is folded into it. */
+    return sqw_transform_scale_window(transform, s->input_scale);
 }
 
 static sqw_recipe recipe_of(const sqw_feature_settings *s)

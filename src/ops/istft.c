@@ -85,11 +85,11 @@ static sqw_status init(sqw_problem *problem, const void *given)
     istft->onesided = options.return_complex ? 0 : options.onesided;
     istft->pad = options.center ? options.n_fft / 2 : 0;
 
-    /* The real inverse is not doubled, so the halving of its taps is undone here. */
+    /* The real inverse is not doubled, so the halving of its window is undone here. */
     const double n_fft = (double)options.n_fft;
-    return sqw_transform_make_taps(&istft->transform,
-                                   (options.return_complex ? 1 : 2) /
-                                       (options.normalized ? sqrt(n_fft) : n_fft));
+    return sqw_transform_scale_window(&istft->transform,
+                                      (options.return_complex ? 1 : 2) /
+                                          (options.normalized ? sqrt(n_fft) : n_fft));
 }
 
 static void release(sqw_problem *problem)

@@ -8,7 +8,7 @@ typedef struct sqw_istft_problem {
     sqw_transform transform;
     int64_t onesided; /* or SQW_AUTO */
     int64_t pad;      /* the centre padding at each end */
-    void *squares;    /* the squared window, laid out like the taps */
+    void *squares;    /* the squared window, laid out like scaled_window */
 } sqw_istft_problem;
 
 extern const sqw_operator sqw_istft_operator;

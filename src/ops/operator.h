@@ -104,6 +104,8 @@ typedef struct sqw_engine {
     sqw_status (*prepare)(const sqw_problem *problem, void *state);
     void (*release)(void *state);
     sqw_pass forward, backward;
+    /* Optional. Names the kernel that a prepared plan chose, for sqw_plan_text. */
+    void (*name_kernel)(const sqw_problem *problem, const void *state, char *text, size_t capacity);
 } sqw_engine;
 
 #endif

@@ -51,8 +51,8 @@ static sqw_status init(sqw_problem *problem, const void *given)
     problem->insists_on_time_minor = options.time_major == 0;
     stft->output_dtype = options.return_complex ? sqw_complex_dtype(precision) : precision;
     stft->bins = is_complex || options.onesided == 0 ? options.n_fft : options.n_fft / 2 + 1;
-    return sqw_transform_make_taps(&stft->transform,
-                                   options.normalized ? 1 / sqrt((double)options.n_fft) : 1);
+    return sqw_transform_scale_window(&stft->transform,
+                                      options.normalized ? 1 / sqrt((double)options.n_fft) : 1);
 }
 
 static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input, sqw_tensor *output)

@@ -110,28 +110,28 @@ sqw_status sqw_transform_init(sqw_transform *transform, const sqw_transform_opti
     return make_sample_order(transform);
 }
 
-void sqw_write_taps(const sqw_transform *transform, const sqw_tensor *window, void *taps)
+void sqw_write_scaled_window(const sqw_transform *transform, const sqw_tensor *window, void *scaled)
 {
     const int64_t size = (int64_t)sqw_dtype_size(transform->precision);
     const int64_t step = window->strides[0] * (int64_t)sqw_dtype_size(window->dtype);
     const char *from = window->data;
     for (int64_t k = 0; k < window->shape[0]; k++) {
-        const double tap = sqw_read_scalar(from + k * step, window->dtype) * transform->gain;
+        const double value = sqw_read_scalar(from + k * step, window->dtype) * transform->gain;
         for (int part = 0; part < transform->parts; part++)
-            sqw_write_scalar((char *)taps + (k * transform->parts + part) * size,
-                             transform->precision, tap);
+            sqw_write_scalar((char *)scaled + (k * transform->parts + part) * size,
+                             transform->precision, value);
     }
 }
 
-sqw_status sqw_transform_make_taps(sqw_transform *transform, double scale)
+sqw_status sqw_transform_scale_window(sqw_transform *transform, double scale)
 {
     const int64_t length = transform->framing.win_length;
     transform->gain = transform->parts == 1 ? scale / 2 : scale;
-    transform->taps = sqw_alloc(length, sqw_dtype_size(sqw_sample_dtype(transform)));
-    if (!transform->taps)
+    transform->scaled_window = sqw_alloc(length, sqw_dtype_size(sqw_sample_dtype(transform)));
+    if (!transform->scaled_window)
         return SQW_OUT_OF_MEMORY;
     const sqw_tensor window = sqw_vector(transform->window, SQW_FLOAT64, length);
-    sqw_write_taps(transform, &window, transform->taps);
+    sqw_write_scaled_window(transform, &window, transform->scaled_window);
     return SQW_OK;
 }
 
@@ -140,7 +140,7 @@ void sqw_transform_release(sqw_problem *problem)
     sqw_transform *transform = (sqw_transform *)problem;
     sqw_fft_release(&transform->fft);
     sqw_free(transform->window);
-    sqw_free(transform->taps);
+    sqw_free(transform->scaled_window);
     sqw_free(transform->sample_order);
 }
 

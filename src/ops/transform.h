@@ -25,23 +25,24 @@ typedef struct sqw_transform {
 
     /* [win_length][parts] in the working precision: the window times `gain`, which is the
      * operator's scale, halved for real samples because their transform comes out doubled. */
-    void *taps;
+    void *scaled_window;
     double gain;
 
-    /* [win_length][parts]: where the forward FFT of a frame's (tangled) bins leaves each of its
-     * samples, counted in reals. Read backwards, that FFT is the inverse one. */
+    /* [win_length][parts]: the place of each sample of a frame, counted in reals, after a forward
+     * FFT of its bins. The inverse FFT is the forward one with its output read backwards. */
     int32_t *sample_order;
 } sqw_transform;
 
 extern const char *const sqw_pad_mode_names[], *const sqw_window_align_names[];
 
-/* Validates, and makes all but the taps. */
+/* Validates, and makes all but the scaled window. */
 sqw_status sqw_transform_init(sqw_transform *transform, const sqw_transform_options *options);
-sqw_status sqw_transform_make_taps(sqw_transform *transform, double scale);
+sqw_status sqw_transform_scale_window(sqw_transform *transform, double scale);
 void sqw_transform_release(sqw_problem *problem);
 
-/* The taps for a window in host memory that came with a run. */
-void sqw_write_taps(const sqw_transform *transform, const sqw_tensor *window, void *taps);
+/* Fills `scaled` like scaled_window, from a window in host memory that came with a run. */
+void sqw_write_scaled_window(const sqw_transform *transform, const sqw_tensor *window,
+                             void *scaled);
 
 sqw_status sqw_check_window(const char *name, const sqw_tensor *window, int64_t win_length);
 
