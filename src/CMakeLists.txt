@@ -8,7 +8,8 @@ target_compile_definitions(seqwave_internal INTERFACE _POSIX_C_SOURCE=200809L)
 target_compile_options(seqwave_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-fast-math;-fno-math-errno>")
 
-file(GLOB core_sources CONFIGURE_DEPENDS api/*.c base/*.c ops/*.c cpu/*.c)
+# A family's engine is cpu/FAMILY/*.c, and its kernels are cpu/FAMILY/kernels/*.c.
+file(GLOB core_sources CONFIGURE_DEPENDS api/*.c base/*.c ops/*.c cpu/*.c cpu/*/*.c)
 add_library(seqwave_core OBJECT ${core_sources})
 target_link_libraries(seqwave_core PRIVATE seqwave_internal)
 set(objects $<TARGET_OBJECTS:seqwave_core>)
@@ -45,14 +46,14 @@ function(add_kernels tier)
   set(objects ${objects} PARENT_SCOPE)
 endfunction()
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c)
-file(GLOB spectral_sources CONFIGURE_DEPENDS cpu/kernels/spectral/*.c)
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*/kernels/*.c)
 foreach(tier ${tiers})
-  add_kernels(${tier} ${kernel_sources} ${spectral_sources})
+  add_kernels(${tier} ${kernel_sources})
 endforeach()
 
-# A single frame would waste a wide vector, so the fused tiers also get kernels of one lane.
+# A single frame would waste a wide vector, so the fused tiers also get spectral kernels of one lane.
 if(NOT tiers STREQUAL "generic")
+  file(GLOB spectral_sources CONFIGURE_DEPENDS cpu/spectral/kernels/*.c)
   set(single_flags ${avx2_flags})
   add_kernels(single ${spectral_sources})
 endif()

@@ -78,12 +78,14 @@ else()
   use_nvcc()
 endif()
 
-# What is in kernels/ is compiled once per precision, like the CPU's kernels.
+# What is in FAMILY/kernels/ is compiled once per precision, like the CPU's kernels.
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cuda)
-file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/kernels/*.cu)
+file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*/*.cu cuda/*/kernels/*.cu)
 set(cuda_objects)
 foreach(source IN LISTS cuda_sources)
-  cmake_path(GET source STEM name)
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${CMAKE_CURRENT_LIST_DIR} OUTPUT_VARIABLE name)
+  cmake_path(REMOVE_EXTENSION name)
+  string(REPLACE / _ name ${name})
   if(source MATCHES "/kernels/[^/]+$")
     add_cuda_object(${source} ${name}_32 -DSQW_REAL_BITS=32)
     add_cuda_object(${source} ${name}_64 -DSQW_REAL_BITS=64)

@@ -1,0 +1,158 @@
+/* Depthwise convolution, with a channel per lane. A narrow strip of channels is first copied out of
+ * the whole line: rows a power of two apart would evict each other from the L1 cache. */
+#include "cpu/conv/kernels.h"
+#include "cpu/dispatch.h"
+#include "cpu/simd/partial.h"
+#include "math/elementary.h"
+
+enum {
+    TILE_HEIGHT = SQW_TILE_ROWS, /* output rows, or taps for the weight's gradient */
+    STRIP_VECTORS = 2,
+    STRIP_WIDTH = STRIP_VECTORS * LANES,
+};
+
+typedef struct strip_row {
+    vec v[STRIP_VECTORS];
+} strip_row;
+
+/* Room for the inputs, and for as many rows of the gradient. */
+static int64_t scratch_bytes(const sqw_filter_shape *shape, int64_t positions)
+{
+    (void)shape;
+    return sqw_size_product(positions, 2 * sizeof(strip_row));
+}
+
+SQW_INLINE strip_row load_row(const real *from, int64_t width)
+{
+    strip_row row;
+    UNROLL
+    for (int v = 0; v < STRIP_VECTORS; v++)
+        row.v[v] = width > v * LANES ? load_up_to(from + v * LANES, width - v * LANES) : vset(0);
+    return row;
+}
+
+SQW_INLINE void store_row(real *to, const vec *row, int64_t width)
+{
+    UNROLL
+    for (int v = 0; v < STRIP_VECTORS; v++)
+        if (width > v * LANES)
+            store_up_to(to + v * LANES, row[v], width - v * LANES);
+}
+
+SQW_INLINE void copy_strip(strip_row *to, const char *const *rows, int64_t count, int64_t channel,
+                           int64_t width)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const strip_row row = load_row((const real *)rows[i] + channel, width);
+        UNROLL
+        for (int v = 0; v < STRIP_VECTORS; v++)
+            to[i].v[v] = row.v[v];
+    }
+}
+
+/* Adds inputs[i][position] times `factor` to sums[i]. */
+SQW_INLINE void add_products(strip_row *sums, const strip_row *const *inputs, int64_t position,
+                             const strip_row *factor)
+{
+    UNROLL
+    for (int i = 0; i < TILE_HEIGHT; i++) {
+        UNROLL
+        for (int v = 0; v < STRIP_VECTORS; v++)
+            sums[i].v[v] = vfma(inputs[i][position].v[v], factor->v[v], sums[i].v[v]);
+    }
+}
+
+SQW_INLINE void convolve_strip(const sqw_filter_bank *bank, const sqw_conv_block *block,
+                               strip_row *strip, int64_t channel, int64_t width)
+{
+    const int64_t taps = bank->shape.taps, tap_step = block->tap_step;
+    const strip_row *weights = (const strip_row *)bank->weights + channel / STRIP_WIDTH * taps;
+    const bool relu = bank->ending == SQW_CONV_RELU;
+    const char *const *middle_taps = block->line + taps / 2 * tap_step;
+    const int64_t next_strip = sqw_min(channel + 2 * STRIP_WIDTH, bank->shape.groups) - 1;
+    copy_strip(strip, block->line, block->positions, channel, width);
+
+    for (int64_t row = 0; row < block->rows; row += TILE_HEIGHT) {
+        char *const *targets = block->targets + row;
+        strip_row sums[TILE_HEIGHT];
+        const strip_row *inputs[TILE_HEIGHT];
+        UNROLL
+        for (int i = 0; i < TILE_HEIGHT; i++) {
+            sums[i] = load_row((const real *)bank->bias + channel, width);
+            inputs[i] = strip + block->starts[row + i];
+            __builtin_prefetch((real *)targets[i] + channel, 1);
+            __builtin_prefetch((const real *)middle_taps[block->starts[row + i]] + next_strip, 0,
+                               2);
+        }
+        for (int64_t tap = 0; tap < taps; tap++)
+            add_products(sums, inputs, tap * tap_step, &weights[tap]);
+        UNROLL
+        for (int i = 0; i < TILE_HEIGHT; i++) {
+            UNROLL
+            for (int v = 0; v < STRIP_VECTORS; v++)
+                sums[i].v[v] = relu ? vat_least(sums[i].v[v], vset(0)) : sums[i].v[v];
+            store_row((real *)targets[i] + channel, sums[i].v, width);
+        }
+    }
+}
+
+static void convolve(const sqw_filter_bank *bank, const sqw_conv_block *block, char *scratch)
+{
+    const int64_t channels = bank->shape.groups;
+    int64_t channel = 0;
+    for (; channel + STRIP_WIDTH <= channels; channel += STRIP_WIDTH)
+        convolve_strip(bank, block, (strip_row *)scratch, channel, STRIP_WIDTH);
+    if (channel < channels)
+        convolve_strip(bank, block, (strip_row *)scratch, channel, channels - channel);
+}
+
+SQW_INLINE void correlate_strip(const sqw_filter_bank *bank, const sqw_conv_block *block,
+                                real *totals, strip_row *strip, int64_t channel, int64_t width)
+{
+    const sqw_filter_shape *shape = &bank->shape;
+    strip_row *gradient = strip + block->positions;
+    copy_strip(strip, block->line, block->positions, channel, width);
+    copy_strip(gradient, (const char *const *)block->targets, block->rows, channel, width);
+
+    for (int64_t tap = 0; tap < shape->taps; tap += TILE_HEIGHT) {
+        strip_row sums[TILE_HEIGHT];
+        const strip_row *inputs[TILE_HEIGHT];
+        UNROLL
+        for (int i = 0; i < TILE_HEIGHT; i++) {
+            sums[i] = load_row(NULL, 0);
+            inputs[i] = strip + sqw_min(tap + i, shape->taps - 1) * block->tap_step;
+        }
+        for (int64_t row = 0; row < block->rows; row++)
+            add_products(sums, inputs, block->starts[row], &gradient[row]);
+        UNROLL
+        for (int i = 0; i < TILE_HEIGHT; i++) {
+            if (tap + i >= shape->taps)
+                continue;
+            real *total = totals + ((tap + i) * shape->groups + channel);
+            if (bank->ending == SQW_CONV_ADD) {
+                const strip_row earlier = load_row(total, width);
+                UNROLL
+                for (int v = 0; v < STRIP_VECTORS; v++)
+                    sums[i].v[v] += earlier.v[v];
+            }
+            store_row(total, sums[i].v, width);
+        }
+    }
+}
+
+static void correlate(const sqw_filter_bank *bank, const sqw_conv_block *block, char *sums,
+                      int64_t first, int64_t end, char *scratch)
+{
+    for (; first + STRIP_WIDTH <= end; first += STRIP_WIDTH)
+        correlate_strip(bank, block, (real *)sums, (strip_row *)scratch, first, STRIP_WIDTH);
+    if (first < end)
+        correlate_strip(bank, block, (real *)sums, (strip_row *)scratch, first, end - first);
+}
+
+const sqw_conv_method KERNEL_TABLE(depthwise) = {
+    .panel_width = STRIP_WIDTH,
+    .granule = STRIP_WIDTH,
+    .scratch = scratch_bytes,
+    .convolve = convolve,
+    .correlate = correlate,
+};

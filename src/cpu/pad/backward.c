@@ -1,0 +1,246 @@
+/* The backward pass. A tile of one row of the gradient gathers the padded rows that read it, in
+ * their order, so each sum has the order that math/mirror_pad.h defines wherever tiles are cut.
+ * Most inputs have one reader, though, and then the sum is a copy. */
+#include "base/scalar.h"
+#include "cpu/pad/copy.h"
+#include "cpu/pad/mirror_pad.h"
+
+enum { TILE_SCALARS = 1024 };
+
+typedef union tile {
+    float singles[TILE_SCALARS];
+    double doubles[TILE_SCALARS];
+} tile;
+
+SQW_INLINE int64_t scalar_bytes(sqw_dtype dtype)
+{
+    return dtype == SQW_FLOAT64 ? 8 : dtype == SQW_FLOAT32 ? 4 : 2;
+}
+
+SQW_INLINE void add_scalar(tile *restrict sums, int64_t at, const char *from, sqw_dtype dtype)
+{
+    if (dtype == SQW_FLOAT64)
+        sums->doubles[at] += sqw_read_scalar(from, dtype);
+    else
+        sums->singles[at] += (float)sqw_read_scalar(from, dtype);
+}
+
+SQW_INLINE void store_scalar(const tile *restrict sums, int64_t at, char *to, sqw_dtype dtype)
+{
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): clear_tile has set this sum
+    sqw_write_scalar(to, dtype, dtype == SQW_FLOAT64 ? sums->doubles[at] : sums->singles[at]);
+}
+
+SQW_INLINE void clear_tile(tile *sums, int64_t scalars, sqw_dtype dtype)
+{
+    for (int64_t i = 0; i < scalars; i++) {
+        if (dtype == SQW_FLOAT64)
+            sums->doubles[i] = -0.0;
+        else
+            sums->singles[i] = -0.0F;
+    }
+}
+
+/* Adds what one padded row holds for the inputs `first` to `end` - 1, of `width` scalars each. */
+SQW_INLINE void add_row(tile *restrict sums, const char *row, const sqw_pad_axis *across,
+                        sqw_pad_mode mode, int64_t first, int64_t end, int64_t width,
+                        sqw_dtype dtype)
+{
+    const int64_t scalar = scalar_bytes(dtype), stride = across->padded_stride;
+    const int64_t outputs = sqw_padded_size(across);
+    for (int64_t output = 0; output < outputs;) {
+        const sqw_pad_run run = sqw_pad_run_at(across, mode, output, outputs);
+        /* The run's outputs from `low` to `high` - 1 read the tile. */
+        const int64_t entry = run.step < 0 ? run.source - (end - 1) : first - run.source;
+        const int64_t low = sqw_max(entry, 0);
+        const int64_t high = run.step ? sqw_min(entry + end - first, run.count) : run.count;
+        const int64_t at = (run.source - first) * width;
+        const char *from = row + output * stride;
+        if (run.step > 0 && stride == width * scalar)
+            for (int64_t i = low * width; i < high * width; i++)
+                add_scalar(sums, at + i, from + i * scalar, dtype);
+        else
+            for (int64_t i = low; i < high; i++)
+                for (int64_t k = 0; k < width; k++)
+                    add_scalar(sums, at + i * run.step * width + k, from + i * stride + k * scalar,
+                               dtype);
+        output += run.count;
+    }
+}
+
+SQW_INLINE void store_tile(const tile *restrict sums, char *to, int64_t stride, int64_t cells,
+                           int64_t width, sqw_dtype dtype)
+{
+    const int64_t scalar = scalar_bytes(dtype);
+    if (stride == width * scalar)
+        for (int64_t i = 0; i < cells * width; i++)
+            store_scalar(sums, i, to + i * scalar, dtype);
+    else
+        for (int64_t i = 0; i < cells; i++)
+            for (int64_t k = 0; k < width; k++)
+                store_scalar(sums, i * width + k, to + i * stride + k * scalar, dtype);
+}
+
+/* Counts through the padded rows that read one plain row. */
+typedef struct readers {
+    int64_t input[SQW_MAX_RANK], output[SQW_MAX_RANK];
+} readers;
+
+SQW_INLINE void rewind_readers(readers *walk, const sqw_pad_geometry *geometry, int axis)
+{
+    for (; axis < geometry->rank - 1; axis++)
+        walk->output[axis] =
+            sqw_next_reader(&geometry->axes[axis], geometry->mode, walk->input[axis], 0);
+}
+
+SQW_INLINE bool advance_readers(readers *walk, const sqw_pad_geometry *geometry)
+{
+    for (int axis = geometry->rank - 2; axis >= 0; axis--) {
+        const sqw_pad_axis *outer = &geometry->axes[axis];
+        walk->output[axis] =
+            sqw_next_reader(outer, geometry->mode, walk->input[axis], walk->output[axis] + 1);
+        if (walk->output[axis] < sqw_padded_size(outer)) {
+            rewind_readers(walk, geometry, axis + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Any part of the plain row that `walk` names: its cells `first` to `end` - 1. */
+SQW_INLINE void gather_row(char *plain, readers *walk, const sqw_pad_geometry *geometry,
+                           int64_t first, int64_t end, int64_t width, sqw_dtype dtype)
+{
+    const int last = geometry->rank - 1;
+    const sqw_pad_axis across = geometry->axes[last];
+    for (int64_t cells; first < end; first += cells) {
+        cells = (end - first) * width <= TILE_SCALARS ? end - first : TILE_SCALARS / width;
+        tile sums;
+        clear_tile(&sums, cells * width, dtype);
+        rewind_readers(walk, geometry, 0);
+        do {
+            const char *padded = geometry->padded;
+            for (int axis = 0; axis < last; axis++)
+                padded += walk->output[axis] * geometry->axes[axis].padded_stride;
+            add_row(&sums, padded, &across, geometry->mode, first, first + cells, width, dtype);
+        } while (advance_readers(walk, geometry));
+        store_tile(&sums, plain + first * across.plain_stride, across.plain_stride, cells, width,
+                   dtype);
+    }
+}
+
+/* Writes the cells `first` to `end` - 1 of a contiguous row, where cell i has two readers in
+ * `body`: i and `mirror` - i. A sum of two has no order. */
+SQW_INLINE void add_mirrored(char *plain, const char *body, int64_t mirror, int64_t first,
+                             int64_t end, int64_t cell, sqw_dtype dtype)
+{
+    for (int64_t i = first; i < end; i++) {
+        for (int64_t k = 0; k < cell; k += scalar_bytes(dtype)) {
+            const double own = sqw_read_scalar(body + (i * cell + k), dtype);
+            const double image = sqw_read_scalar(body + ((mirror - i) * cell + k), dtype);
+            sqw_write_scalar(plain + (i * cell + k), dtype,
+                             dtype == SQW_FLOAT64 ? own + image : (float)own + (float)image);
+            KEEP_SCALAR();
+        }
+    }
+}
+
+/* Each edge mirrors a stretch of the axis. The inputs between them, `first` to `end` - 1, have one
+ * reader; first > end if the stretches overlap. */
+typedef struct interior {
+    int64_t first, end;
+} interior;
+
+SQW_INLINE interior interior_of(const sqw_pad_axis *axis, int64_t skip)
+{
+    return (interior){axis->before ? axis->before + skip : 0,
+                      axis->size - (axis->after ? axis->after + skip : 0)};
+}
+
+SQW_INLINE bool is_inside(interior range, int64_t input)
+{
+    return input >= range.first && input < range.end;
+}
+
+SQW_INLINE void gather_cells(const sqw_pad_panel *panel, int64_t width, sqw_dtype dtype)
+{
+    const sqw_pad_geometry *geometry = &panel->geometry;
+    const int last = geometry->rank - 1;
+    const sqw_pad_axis down = geometry->axes[last - 1], across = geometry->axes[last];
+    const int64_t cell = width * scalar_bytes(dtype), skip = geometry->mode == SQW_PAD_REFLECT;
+    const int64_t first = panel->index[last], end = first + panel->cells;
+    const interior rows = interior_of(&down, skip), cells = interior_of(&across, skip);
+
+    bool usual =
+        across.plain_stride == cell && across.padded_stride == cell && cells.first <= cells.end;
+    char *plain = geometry->plain;
+    const char *unpadded =
+        geometry->padded + down.before * down.padded_stride + across.before * across.padded_stride;
+    for (int axis = 0; axis < last - 1; axis++) {
+        const sqw_pad_axis *outer = &geometry->axes[axis];
+        usual = usual && is_inside(interior_of(outer, skip), panel->index[axis]);
+        plain += panel->index[axis] * outer->plain_stride;
+        unpadded += (outer->before + panel->index[axis]) * outer->padded_stride;
+    }
+
+    readers walk;
+    memcpy(walk.input, panel->index, sizeof walk.input);
+    const int64_t bottom = panel->index[last - 1] + panel->rows;
+    for (int64_t row = panel->index[last - 1]; row < bottom; row++) {
+        char *to = plain + row * down.plain_stride;
+        if (usual && is_inside(rows, row)) {
+            const char *body = unpadded + row * down.padded_stride;
+            sqw_copy(to + first * cell, body + first * cell, panel->cells * cell);
+            add_mirrored(to, body, skip - 1, sqw_max(first, skip), sqw_min(end, cells.first), cell,
+                         dtype);
+            add_mirrored(to, body, 2 * across.size - 1 - skip, sqw_max(first, cells.end),
+                         sqw_min(end, across.size - skip), cell, dtype);
+        } else {
+            walk.input[last - 1] = row;
+            gather_row(to, &walk, geometry, first, end, width, dtype);
+        }
+    }
+}
+
+SQW_INLINE void gather_panel(const sqw_pad_panel *panel, sqw_dtype dtype)
+{
+    const int64_t width = panel->geometry.cell_bytes / scalar_bytes(dtype);
+    if (width == 1) /* as a constant, it takes the loop over a cell away */
+        gather_cells(panel, 1, dtype);
+    else
+        gather_cells(panel, width, dtype);
+}
+
+static void gather_float16(const sqw_pad_panel *panel)
+{
+    gather_panel(panel, SQW_FLOAT16);
+}
+
+static void gather_bfloat16(const sqw_pad_panel *panel)
+{
+    gather_panel(panel, SQW_BFLOAT16);
+}
+
+static void gather_float32(const sqw_pad_panel *panel)
+{
+    gather_panel(panel, SQW_FLOAT32);
+}
+
+static void gather_float64(const sqw_pad_panel *panel)
+{
+    gather_panel(panel, SQW_FLOAT64);
+}
+
+sqw_pad_kernel *sqw_pad_backward_kernel(sqw_dtype dtype)
+{
+    switch (dtype) {
+    case SQW_FLOAT16:
+        return gather_float16;
+    case SQW_BFLOAT16:
+        return gather_bfloat16;
+    case SQW_FLOAT32:
+        return gather_float32;
+    default:
+        return gather_float64;
+    }
+}

@@ -1,0 +1,148 @@
+/* The forward pass is a copy, specialised by the size of a cell. Any row can be copied run by run.
+ * The usual one is contiguous and has thin edges, and gets a loop of its own, because a short
+ * row leaves no time for decisions. */
+#include "cpu/pad/copy.h"
+#include "cpu/pad/mirror_pad.h"
+
+enum { THIN_EDGE_CELLS = 32 };
+
+/* Rows of the output, and the rows that they read. */
+typedef struct strip {
+    char *to;
+    const char *from;
+    int64_t rows, to_stride, from_stride;
+} strip;
+
+/* Any part of any row: its cells `first` to `end` - 1. */
+SQW_INLINE void copy_runs(strip s, const sqw_pad_axis *across, sqw_pad_mode mode, int64_t first,
+                          int64_t end, int64_t cell)
+{
+    const int64_t to_step = across->padded_stride;
+    for (int64_t row = 0; row < s.rows; row++) {
+        for (int64_t at = first; at < end;) {
+            const sqw_pad_run run = sqw_pad_run_at(across, mode, at, end);
+            const char *from = s.from + row * s.from_stride + run.source * across->plain_stride;
+            char *to = s.to + row * s.to_stride + at * to_step;
+            const int64_t from_step = run.step * across->plain_stride;
+            if (from_step == cell && to_step == cell)
+                sqw_copy(to, from, run.count * cell);
+            else if (from_step == -cell && to_step == cell) /* constant steps, which vectorise */
+                for (int64_t i = 0; i < run.count; i++)
+                    sqw_copy(to + i * cell, from - i * cell, cell);
+            else
+                for (int64_t i = 0; i < run.count; i++)
+                    sqw_copy(to + i * to_step, from + i * from_step, cell);
+            at += run.count;
+        }
+    }
+}
+
+/* A contiguous row in bytes. `skip` is what the mirror leaves out at each end. */
+typedef struct row_bytes {
+    int64_t before, body, after, skip;
+} row_bytes;
+
+/* An edge's cells move as `word` >= `cell` bytes, from the outside in, so that what they spill is
+ * overwritten by the next cell, by the body, or by its last word once more. */
+SQW_INLINE void copy_whole_rows(strip s, row_bytes bytes, int64_t cell, int64_t word)
+{
+    for (int64_t row = 0; row < s.rows; row++) {
+        const char *from = s.from + row * s.from_stride;
+        char *body = s.to + row * s.to_stride + bytes.before;
+        const char *left = from + bytes.skip, *right = from + (bytes.body - bytes.skip);
+        for (int64_t i = bytes.before; i > 0; i -= cell) {
+            memcpy(body - i, left + (i - cell), (size_t)word);
+            KEEP_SCALAR();
+        }
+        sqw_copy(body, from, bytes.body);
+        for (int64_t i = bytes.after; i > 0; i -= cell) {
+            memcpy(body + (bytes.body + i - word), right - (i - cell + word), (size_t)word);
+            KEEP_SCALAR();
+        }
+        if (word > cell)
+            memcpy(body + (bytes.body - word), from + (bytes.body - word), (size_t)word);
+    }
+}
+
+SQW_INLINE void pad_panel(const sqw_pad_panel *panel, int64_t cell, int64_t word)
+{
+    const sqw_pad_geometry *geometry = &panel->geometry;
+    const sqw_pad_mode mode = geometry->mode;
+    const int last = geometry->rank - 1;
+    const sqw_pad_axis down = geometry->axes[last - 1], across = geometry->axes[last];
+    const char *plain = geometry->plain;
+    char *padded = geometry->padded;
+    for (int axis = 0; axis < last - 1; axis++) {
+        const sqw_pad_axis *outer = &geometry->axes[axis];
+        plain += sqw_pad_source(outer, mode, panel->index[axis]) * outer->plain_stride;
+        padded += panel->index[axis] * outer->padded_stride;
+    }
+
+    const row_bytes bytes = {across.before * cell, across.size * cell, across.after * cell,
+                             mode == SQW_PAD_REFLECT ? cell : 0};
+    const int64_t edge = sqw_max(bytes.before, bytes.after);
+    const bool usual = panel->cells == sqw_padded_size(&across) && across.plain_stride == cell &&
+                       across.padded_stride == cell && edge <= THIN_EDGE_CELLS * cell &&
+                       sqw_max(edge + bytes.skip - cell, 0) + word <= bytes.body;
+    const int64_t first = panel->index[last], bottom = panel->index[last - 1] + panel->rows;
+    for (int64_t row = panel->index[last - 1]; row < bottom;) {
+        const sqw_pad_run run = sqw_pad_run_at(&down, mode, row, bottom);
+        const strip s = {padded + row * down.padded_stride, plain + run.source * down.plain_stride,
+                         run.count, down.padded_stride, run.step * down.plain_stride};
+        if (usual)
+            copy_whole_rows(s, bytes, cell, word);
+        else
+            copy_runs(s, &across, mode, first, first + panel->cells, cell);
+        row += run.count;
+    }
+}
+
+static void pad_1(const sqw_pad_panel *panel)
+{
+    pad_panel(panel, 1, 1);
+}
+
+static void pad_2(const sqw_pad_panel *panel)
+{
+    pad_panel(panel, 2, 2);
+}
+
+static void pad_3(const sqw_pad_panel *panel)
+{
+    pad_panel(panel, 3, 4);
+}
+
+static void pad_4(const sqw_pad_panel *panel)
+{
+    pad_panel(panel, 4, 4);
+}
+
+static void pad_up_to_8(const sqw_pad_panel *panel)
+{
+    pad_panel(panel, panel->geometry.cell_bytes, 8);
+}
+
+static void pad_up_to_16(const sqw_pad_panel *panel)
+{
+    pad_panel(panel, panel->geometry.cell_bytes, 16);
+}
+
+static void pad_up_to_32(const sqw_pad_panel *panel)
+{
+    pad_panel(panel, panel->geometry.cell_bytes, 32);
+}
+
+static void pad_wide(const sqw_pad_panel *panel)
+{
+    pad_panel(panel, panel->geometry.cell_bytes, panel->geometry.cell_bytes);
+}
+
+sqw_pad_kernel *sqw_pad_forward_kernel(int64_t cell_bytes)
+{
+    static sqw_pad_kernel *const narrow[] = {pad_1, pad_2, pad_3, pad_4};
+    if (cell_bytes <= SQW_COUNT(narrow))
+        return narrow[cell_bytes - 1];
+    if (cell_bytes <= 16)
+        return cell_bytes <= 8 ? pad_up_to_8 : pad_up_to_16;
+    return cell_bytes <= 32 ? pad_up_to_32 : pad_wide;
+}

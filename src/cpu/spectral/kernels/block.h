@@ -1,0 +1,144 @@
+/* The steps that a block of frames goes through, one frame in each lane. */
+#ifndef SQW_CPU_SPECTRAL_KERNELS_BLOCK_H
+#define SQW_CPU_SPECTRAL_KERNELS_BLOCK_H
+
+#include "cpu/dispatch.h"
+#include "cpu/simd/simd.h"
+#include "cpu/spectral/kernels/prefetch.h"
+#include "cpu/spectral/spectral.h"
+#include "math/fft.h"
+
+/* Which frames a block holds. Lanes beyond `used` hold anything, and are never stored. */
+typedef struct lane_map {
+    int used, span_count;
+    sqw_span spans[LANES];
+} lane_map;
+
+SQW_INLINE void add_span(lane_map *map, sqw_span span)
+{
+    map->spans[map->span_count++] = span;
+    map->used += (int)span.count;
+}
+
+/* Fills the lanes with the walk's next frames, across clips. False when there are none. */
+SQW_INLINE bool next_block(sqw_walk *walk, lane_map *map)
+{
+    map->used = map->span_count = 0;
+    for (sqw_span span; sqw_next_span(walk, LANES - map->used, &span);)
+        add_span(map, span);
+    return map->used > 0;
+}
+
+SQW_INLINE real lane_of(const vec *value, int lane)
+{
+    return ((const real *)value)[lane];
+}
+
+/* Bins 0 and n_fft/2 of a real frame have no mirror image, so they weigh half as much as others. */
+SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
+{
+    bins[0] = cscale(bins[0], vset(factor));
+    if (fft->kind == SQW_FFT_REAL_EVEN)
+        bins[fft->size] = cscale(bins[fft->size], vset(factor));
+}
+
+/* Every compilation has its own copy of each function below. */
+#define load_frames KERNEL_TABLE(load_frames)
+#define transform_points KERNEL_TABLE(transform_points)
+#define transform_frames KERNEL_TABLE(transform_frames)
+#define transform_for_untangling KERNEL_TABLE(transform_for_untangling)
+#define transform_to_bins KERNEL_TABLE(transform_to_bins)
+#define transform_to_power KERNEL_TABLE(transform_to_power)
+#define transform_to_columns KERNEL_TABLE(transform_to_columns)
+#define invert_bins KERNEL_TABLE(invert_bins)
+#define wish_for_rows KERNEL_TABLE(wish_for_rows)
+#define transform_and_store KERNEL_TABLE(transform_and_store)
+#define load_and_invert KERNEL_TABLE(load_and_invert)
+#define store_bins KERNEL_TABLE(store_bins)
+#define store_values KERNEL_TABLE(store_values)
+#define load_bins KERNEL_TABLE(load_bins)
+#define load_values KERNEL_TABLE(load_values)
+#define overlap_add KERNEL_TABLE(overlap_add)
+#define divide_span KERNEL_TABLE(divide_span)
+#define analyse_rows KERNEL_TABLE(analyse_rows)
+#define synthesise_rows KERNEL_TABLE(synthesise_rows)
+#define feature_rows KERNEL_TABLE(feature_rows)
+#define feature_backward_rows KERNEL_TABLE(feature_backward_rows)
+#define add_clip_moments KERNEL_TABLE(add_clip_moments)
+#define finish_clip KERNEL_TABLE(finish_clip)
+#define fold_clip_gradient KERNEL_TABLE(fold_clip_gradient)
+#define divide_rows_by_envelope KERNEL_TABLE(divide_rows_by_envelope)
+
+/* frames.c: fills block->points, as n_fft samples, with the frames times `taps` (if not NULL). */
+void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
+                 const real *taps, const sqw_block *block, wish_list *wishes);
+
+/* fft.c: each leaves point k at points[fft->order[k]]. The last may leave out the last pass, and
+ * then returns its radix; else 1. */
+void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved, wish_list *wishes);
+void transform_frames(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
+int transform_for_untangling(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
+/* From bins in their natural order to frames, which lie as sqw_transform.sample_order says. */
+void invert_bins(const sqw_fft *fft, cvec *bins, const sqw_block *block, wish_list *wishes);
+
+/* untangle.c: the whole transform. The first leaves bin k at points[fft->order[k]]. The others take
+ * real frames of even length, to block->power or to columns that are `stride` bytes apart. */
+void transform_to_bins(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
+void transform_to_power(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
+void transform_to_columns(const sqw_fft *fft, const sqw_block *block, char *to, int64_t stride,
+                          wish_list *wishes);
+
+/* transfer.c: between a block and the rows of a batch. Bin k is stored from bins[order[k]]. */
+void store_bins(const sqw_batch *batch, const lane_map *map, const cvec *bins,
+                const int32_t *order);
+void store_values(const sqw_batch *batch, const lane_map *map, const vec *values);
+void load_bins(const sqw_batch *batch, const lane_map *map, cvec *bins, int64_t count,
+               wish_list *wishes);
+void load_values(const sqw_batch *batch, const lane_map *map, vec *values, wish_list *wishes);
+/* Wishes for the rows of the block after this one. */
+void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map);
+
+/* onesided.c: the transform and the transfer in one go. False, with nothing done, if the FFT or the
+ * layout does not suit that. */
+bool transform_and_store(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
+                         const sqw_block *block, wish_list *wishes);
+bool load_and_invert(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
+                     const sqw_block *block, wish_list *wishes);
+
+/* Windowed frames: value k of each is values[order[k]] * taps[k], or without `order` values[k]. */
+typedef struct frame_values {
+    const vec *values;
+    const int32_t *order;
+    const real *taps;
+} frame_values;
+
+SQW_INLINE frame_values inverted_frames(const sqw_spectral_task *task, const cvec *bins)
+{
+    return (frame_values){(const vec *)bins, task->transform->sample_order, task->taps};
+}
+
+SQW_INLINE vec frame_value(frame_values frames, int64_t k)
+{
+    return frames.order ? frames.values[frames.order[k]] * vset(frames.taps[k]) : frames.values[k];
+}
+
+/* overlap_add.c: writes rows of task->samples from the frames that `source` makes. */
+typedef frame_values frame_source(const sqw_spectral_task *task, const sqw_block *block,
+                                  const lane_map *map, wish_list *wishes);
+void overlap_add(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
+                 int64_t first, int64_t end);
+
+/* envelope.c: a span of consecutive samples over their envelope. `to` may be `from`. */
+void divide_span(const sqw_spectral_task *task, const sqw_block *block, sqw_span span,
+                 const real *from, real *to);
+
+/* The members of sqw_spectral_kernels. */
+sqw_spectral_kernel analyse_rows, synthesise_rows, feature_backward_rows, divide_rows_by_envelope;
+void feature_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end,
+                  double *peaks);
+void add_clip_moments(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_summary *summary);
+void finish_clip(const sqw_recipe *recipe, const sqw_batch *from, const sqw_batch *to, double peak,
+                 const sqw_normaliser *normalisers);
+void fold_clip_gradient(const sqw_framing *framing, const sqw_batch *padded, const sqw_batch *to);
+
+#endif

@@ -1,0 +1,207 @@
+/* A block of frames to features while it is in the cache, and back for the gradient. */
+#include "cpu/spectral/kernels/block.h"
+/* after the definition of vec */
+#include "math/features.h"
+
+static void load_windowed(const sqw_spectral_task *task, const sqw_block *block,
+                          const lane_map *map, wish_list *wishes)
+{
+    const sqw_transform *transform = task->transform;
+    const sqw_recipe *recipe = task->recipe;
+    const real *taps = task->taps;
+    start_wishing(wishes, &transform->fft);
+    wish_for_rows(wishes, task->frames, map);
+    load_frames(transform, task->clips, map, conditions_frames(recipe) ? NULL : taps, block,
+                wishes);
+    if (!conditions_frames(recipe))
+        return;
+    vec *samples = (vec *)block->points + transform->framing.left;
+    const int count = (int)transform->framing.win_length;
+    const real preemphasis = (real)recipe->preemphasis;
+    const vec mean = recipe->remove_dc ? frame_mean(samples, 1, count) : vset(0);
+    vec previous = samples[0] - mean;
+    for (int k = 0; k < count; k++) {
+        const vec sample = samples[k] - mean;
+        samples[k] = conditioned(sample, previous, preemphasis, taps[k]);
+        previous = sample;
+    }
+}
+
+static void square_bins(const sqw_fft *fft, const cvec *bins, int32_t count, vec *restrict power)
+{
+    for (int32_t k = 0; k < count; k++)
+        power[k] = squared_magnitude(bins[fft->order[k]]);
+}
+
+static void take_magnitudes(const sqw_recipe *recipe, vec *power)
+{
+    for (int32_t k = 0; recipe->magnitude && k < recipe->bins; k++)
+        power[k] = vsqrt(power[k]);
+}
+
+static void take_power(const sqw_spectral_task *task, const sqw_block *block, const lane_map *map)
+{
+    const sqw_fft *fft = &task->transform->fft;
+    wish_list wishes;
+    load_windowed(task, block, map, &wishes);
+    if (fft->kind == SQW_FFT_REAL_EVEN) {
+        transform_to_power(fft, block, &wishes);
+    } else {
+        transform_to_bins(fft, block, &wishes);
+        square_bins(fft, block->points, task->recipe->bins, block->power);
+    }
+    take_magnitudes(task->recipe, block->power);
+}
+
+SQW_INLINE vec energy_of(const sqw_recipe *recipe, const vec *power, int32_t column)
+{
+    return recipe->bands ? band_energy(power, 1, recipe->bands[column], recipe->weights)
+                         : power[column];
+}
+
+static void take_values(const sqw_recipe *recipe, const vec *power, vec *restrict values)
+{
+    const int32_t columns = recipe->columns;
+    for (int32_t column = 0; column < columns; column++)
+        values[column] = energy_of(recipe, power, column);
+    if (recipe->logarithm == SQW_NO_LOG)
+        return;
+    const compression c = compression_of(recipe);
+    int32_t column = 0;
+    /* A logarithm is one long chain, so several go side by side. */
+    for (; c.floor >= SMALLEST_NORMAL && column + 4 <= columns; column += 4) {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            values[column + i] = compressed_above_normal_floor(values[column + i], c);
+    }
+    for (; column < columns; column++)
+        values[column] = compressed(values[column], c);
+}
+
+static void raise_peaks(const vec *values, int32_t columns, const lane_map *map, double *peaks)
+{
+    /* A NaN is lost as a bound, so a sum carries it; infinities of both signs are kept out. */
+    vec highest = values[0], carrier = vset(0);
+    for (int32_t column = 0; column < columns; column += 2) {
+        const vec a = vheld(values[column]), b = vheld(values[sqw_min(column + 1, columns - 1)]);
+        highest = vat_least(highest, vat_least(a, b));
+        carrier = carrier + (vat_least(a, vset(0)) + vat_least(b, vset(0)));
+    }
+    highest = vselect(vequal(carrier, carrier), highest, carrier);
+    int lane = 0;
+    for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++) {
+        const real peak = (real)peaks[span->sequence];
+        bool raised = false; /* which is rare */
+        for (int i = 0; i < span->count; i++)
+            raised |= !(lane_of(&highest, lane + i) <= peak);
+        for (int i = 0; raised && i < span->count; i++)
+            peaks[span->sequence] = sqw_higher(peaks[span->sequence], lane_of(&highest, lane + i));
+        lane += (int)span->count;
+    }
+}
+
+static bool only_appended_zeros(const sqw_spectral_task *task, const lane_map *map)
+{
+    for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++)
+        if (!sqw_only_zeros_from(&task->transform->framing, span->first,
+                                 sqw_length(task->clips, span->sequence)))
+            return false;
+    return true;
+}
+
+void feature_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end,
+                  double *peaks)
+{
+    const sqw_recipe *recipe = task->recipe;
+    bool holds_silence = false;
+    sqw_walk walk = sqw_walk_rows(task->frames, first, end);
+    for (lane_map map; next_block(&walk, &map);) {
+        const bool silent = only_appended_zeros(task, &map);
+        if (!silent)
+            take_power(task, block, &map);
+        else if (!holds_silence)
+            memset(block->power, 0, (size_t)recipe->bins * sizeof(vec));
+        if (!silent || !holds_silence)
+            take_values(recipe, block->power, block->values);
+        holds_silence = silent;
+
+        store_values(task->frames, &map, block->values);
+        if (peaks)
+            raise_peaks(block->values, recipe->columns, &map, peaks);
+    }
+}
+
+static void values_backward(const sqw_recipe *recipe, const vec *grad_values, const vec *power,
+                            vec *restrict grad_power)
+{
+    const compression c = compression_of(recipe);
+    memset(grad_power, 0, (size_t)recipe->bins * sizeof(vec));
+    for (int32_t column = 0; column < recipe->columns; column++) {
+        vec gradient = grad_values[column];
+        if (recipe->logarithm != SQW_NO_LOG)
+            gradient = compressed_backward(gradient, energy_of(recipe, power, column), c);
+        if (!recipe->bands) {
+            grad_power[column] = gradient;
+            continue;
+        }
+        const sqw_band band = recipe->bands[column];
+        const real *weights = (const real *)recipe->weights + band.offset;
+        for (int32_t k = 0; k < band.count; k++)
+            grad_power[band.first + k] =
+                vfma(gradient, vset(weights[k]), grad_power[band.first + k]);
+    }
+}
+
+static void conditioning_backward(const sqw_recipe *recipe, frame_values windowed, vec *gradient,
+                                  int count)
+{
+    for (int k = 0; k < count; k++)
+        gradient[k] = frame_value(windowed, k);
+    const vec preemphasis = vset((real)recipe->preemphasis), first = gradient[0];
+    for (int k = 0; k < count - 1; k++)
+        gradient[k] = vfnma(preemphasis, gradient[k + 1], gradient[k]);
+    gradient[0] = vfnma(preemphasis, first, gradient[0]);
+    if (recipe->remove_dc) {
+        const vec mean = frame_mean(gradient, 1, count);
+        for (int k = 0; k < count; k++)
+            gradient[k] = gradient[k] - mean;
+    }
+}
+
+static frame_values frames_backward(const sqw_spectral_task *task, const sqw_block *block,
+                                    const lane_map *map, wish_list *wishes)
+{
+    const sqw_recipe *recipe = task->recipe;
+    const sqw_fft *fft = &task->transform->fft;
+    const vec *power = block->power, *grad_power = block->grad_power;
+    cvec *bins = block->points, *grad_bins = block->grad_points;
+
+    wish_list forward_wishes;
+    load_windowed(task, block, map, &forward_wishes);
+    transform_to_bins(fft, block, &forward_wishes);
+    if (recipe->magnitude || recipe->logarithm != SQW_NO_LOG) {
+        square_bins(fft, bins, recipe->bins, block->power);
+        take_magnitudes(recipe, block->power);
+    }
+    load_values(task->frames, map, block->values, wishes);
+    values_backward(recipe, block->values, power, block->grad_power);
+
+    const bool magnitude = recipe->magnitude;
+    for (int32_t k = 0; k < recipe->bins; k++)
+        grad_bins[k] = power_backward(grad_power[k], bins[fft->order[k]],
+                                      magnitude ? power[k] : vset(0), magnitude);
+    scale_real_bins(fft, grad_bins, 2);
+    invert_bins(fft, grad_bins, block, wishes);
+    const frame_values windowed = inverted_frames(task, grad_bins);
+    if (!conditions_frames(recipe))
+        return windowed;
+    conditioning_backward(recipe, windowed, block->staging,
+                          (int)task->transform->framing.win_length);
+    return (frame_values){.values = block->staging};
+}
+
+void feature_backward_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first,
+                           int64_t end)
+{
+    overlap_add(task, block, frames_backward, first, end);
+}

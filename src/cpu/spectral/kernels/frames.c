@@ -1,0 +1,225 @@
+/* From clips to a block of frames, and the gradient of the padding on the way. */
+#include "base/scalar.h"
+#include "cpu/spectral/kernels/block.h"
+#include "math/samples.h"
+
+/* `count` stored samples that each have a predecessor, from `from` on in steps of `step` bytes. */
+SQW_INLINE void convert_samples(const clip *c, sqw_dtype dtype, const char *from, int64_t step,
+                                int64_t count, real *restrict to)
+{
+    const real preemphasis = c->preemphasis;
+    if (preemphasis == 0) {
+        for (int64_t i = 0; i < count; i++)
+            to[i] = read_real(from + i * step, dtype);
+    } else {
+        const char *previous = from - c->stride;
+        for (int64_t i = 0; i < count; i++)
+            to[i] = emphasised(read_real(from + i * step, dtype),
+                               read_real(previous + i * step, dtype), preemphasis);
+    }
+}
+
+/* Consecutive samples get a loop of their own, which vectorises. */
+SQW_INLINE void convert_run(const clip *c, sqw_dtype dtype, int64_t size, const char *from,
+                            int64_t step, int64_t count, real *to)
+{
+    if (step == size)
+        convert_samples(c, dtype, from, size, count, to);
+    else
+        convert_samples(c, dtype, from, step, count, to);
+}
+
+/* Writes as many samples from `first` on as walk through the clip in one direction, or repeat one
+ * value, and returns their number. */
+static int64_t stage_run(const clip *c, int64_t first, int64_t end, real *to)
+{
+    const bool outside = first < 0 || first >= c->length;
+    if (!c->length || (outside && c->pad_mode >= SQW_PAD_CONSTANT)) {
+        const int64_t count = (first < 0 ? sqw_min(end, 0) : end) - first;
+        const real value = padded_sample(c, first, 0);
+        for (int64_t i = 0; i < count; i++)
+            to[i] = value;
+        return count;
+    }
+    const int64_t index = sqw_fold(first, c->length, c->pad_mode);
+    const int64_t direction = outside ? sqw_fold(first + 1, c->length, c->pad_mode) - index : 1;
+    if (index == 0 || index >= c->stored || direction == 0) {
+        *to = padded_sample(c, first, 0);
+        return 1;
+    }
+    const int64_t count = sqw_min(end - first, direction > 0 ? c->stored - index : index);
+    const char *from = sample_address(c, index);
+    if (c->dtype == SQW_INT16)
+        convert_run(c, SQW_INT16, sizeof(int16_t), from, direction * c->stride, count, to);
+    else if (c->dtype == SQW_FLOAT32)
+        convert_run(c, SQW_FLOAT32, sizeof(float), from, direction * c->stride, count, to);
+    else
+        convert_run(c, SQW_FLOAT64, sizeof(double), from, direction * c->stride, count, to);
+    return count;
+}
+
+/* Writes samples [first, end) as the frames see them. */
+static void stage(const clip *c, int parts, int64_t first, int64_t end, real *to)
+{
+    if (parts == 1) {
+        for (int64_t i = first; i < end;)
+            i += stage_run(c, i, end, to + (i - first));
+        return;
+    }
+    for (int64_t i = first; i < end; i++)
+        for (int part = 0; part < parts; part++)
+            *to++ = padded_sample(c, i, part);
+}
+
+/* Points each lane at its frame: in the clip itself if it can be read as it is, else in staging. */
+static void find_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
+                        real *staging, const real *frames[LANES])
+{
+    const sqw_framing *framing = &transform->framing;
+    const int64_t hop = framing->hop, win_length = framing->win_length;
+    const int parts = transform->parts;
+    const bool readable = clips->dtype == REAL_DTYPE && clips->row_stride == parts * REAL_BYTES &&
+                          (parts == 1 || clips->part_stride == REAL_BYTES) &&
+                          framing->preemphasis == 0;
+    int lane = 0;
+    for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++) {
+        const clip c = clip_of(clips, framing, span->sequence);
+        int64_t staged_end = INT64_MIN; /* overlapping frames share what is staged */
+        for (int64_t m = span->first; m < span->first + span->count; m++) {
+            const int64_t first = m * hop + framing->start, end = first + win_length;
+            if (readable && first >= 0 && end <= c.stored) {
+                frames[lane++] = (const real *)sample_address(&c, first);
+                continue;
+            }
+            const int64_t fresh = sqw_max(first, staged_end);
+            stage(&c, parts, fresh, end, staging);
+            staging += (end - fresh) * parts;
+            staged_end = end;
+            frames[lane++] = staging - win_length * parts;
+        }
+    }
+    for (; lane < LANES; lane++)
+        frames[lane] = frames[0];
+}
+
+/* Samples k to k + LANES - 1 of every frame. */
+SQW_INLINE void load_tile(const real *const frames[LANES], int64_t k, vec tile[LANES])
+{
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        tile[lane] = vload(frames[lane] + k);
+    vtranspose(tile);
+}
+
+SQW_INLINE void put_tile(const vec tile[LANES], const real *taps, int64_t k, vec *restrict to)
+{
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        to[k + i] = taps ? tile[i] * vset(taps[k + i]) : tile[i];
+}
+
+SQW_INLINE bool follow_each_other(const real *const frames[LANES], int64_t hop)
+{
+    bool follow = true;
+    for (int lane = 1; lane < LANES; lane++)
+        follow &= (uintptr_t)frames[lane] - (uintptr_t)frames[lane - 1] == hop * sizeof(real);
+    return follow;
+}
+
+/* Where frames overlap, a lane's sample k + hop is the next lane's sample k. So only the first hop
+ * is transposed, and the rest is shifted out of it. count >= LANES. */
+SQW_INLINE void transpose_frames(const real *const frames[LANES], int64_t count, int64_t hop,
+                                 const real *taps, vec *restrict to, wish_list *wishes)
+{
+    if (LANES == 1 || hop < LANES || hop > count || !follow_each_other(frames, hop))
+        hop = count;
+    vec tile[LANES];
+    for (int64_t next = 0; next < hop; next += LANES) {
+        int64_t k = sqw_min(next, hop - LANES); /* the last tile overlaps */
+        fetch_some(wishes, LANES / 2);
+        load_tile(frames, k, tile);
+        put_tile(tile, taps, k, to);
+        while ((k += hop) + LANES <= count) {
+            fetch_some(wishes, LANES / 2);
+            UNROLL
+            for (int i = 0; i < LANES; i++)
+                tile[i] = vshift_in(tile[i], frames[LANES - 1][k + i]);
+            put_tile(tile, taps, k, to);
+        }
+    }
+    if (hop < count && (hop | count) % LANES) { /* the shifts stopped short of the end */
+        load_tile(frames, count - LANES, tile);
+        put_tile(tile, taps, count - LANES, to);
+    }
+}
+
+static void transpose_short_frames(const real *const frames[LANES], int count, const real *taps,
+                                   vec *restrict to)
+{
+    vec tile[LANES];
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        tile[lane] = vload_part(frames[lane], count);
+    vtranspose(tile);
+    for (int i = 0; i < count; i++)
+        to[i] = taps ? tile[i] * vset(taps[i]) : tile[i];
+}
+
+/* Frames that overlap, or nearly, read one run of samples. */
+static void wish_for_next_frames(wish_list *wishes, const sqw_framing *framing,
+                                 const sqw_batch *clips, const sqw_span *span)
+{
+    const int64_t stride = clips->row_stride;
+    if (framing->hop > 2 * framing->win_length || stride < 0 || stride > 2 * REAL_BYTES ||
+        !sqw_length(clips, span->sequence))
+        return;
+    const int64_t read = (span->first + span->count - 1) * framing->hop + framing->start +
+                         framing->win_length - clips->origin;
+    wish_for_bytes(wishes, sqw_row(clips, span->sequence, clips->origin), read * stride,
+                   LANES * framing->hop * stride);
+}
+
+void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
+                 const real *taps, const sqw_block *block, wish_list *wishes)
+{
+    const real *frames[LANES] = {NULL};
+    find_frames(transform, clips, map, block->staging, frames);
+
+    const sqw_framing *framing = &transform->framing;
+    const int64_t left = framing->left * transform->parts;
+    const int64_t count = framing->win_length * transform->parts;
+    wish_for_next_frames(wishes, framing, clips, &map->spans[map->span_count - 1]);
+    vec *samples = block->points;
+    memset(samples, 0, (size_t)left * sizeof(vec));
+    const int64_t hop = framing->hop * transform->parts;
+    if (count < LANES)
+        transpose_short_frames(frames, (int)count, taps, samples + left);
+    else if (taps)
+        transpose_frames(frames, count, hop, taps, samples + left, wishes);
+    else
+        transpose_frames(frames, count, hop, NULL, samples + left, wishes);
+    memset(samples + left + count, 0,
+           (size_t)(framing->n_fft * transform->parts - left - count) * sizeof(vec));
+}
+
+void fold_clip_gradient(const sqw_framing *framing, const sqw_batch *padded, const sqw_batch *to)
+{
+    const int parts = padded->parts;
+    const int64_t before = sqw_reach_before(framing), end = padded->length - before;
+    const int64_t length = sqw_padded_length(framing, to->length);
+    real *gradient = (real *)padded->data + before * parts;
+
+    for (int64_t i = before ? -before : length; i < end; i = i == -1 ? length : i + 1) {
+        const int64_t source = sqw_fold(i, length, framing->pad_mode);
+        for (int part = 0; source >= 0 && part < parts; part++)
+            gradient[source * parts + part] += gradient[i * parts + part];
+    }
+    if (framing->preemphasis != 0)
+        for (int64_t i = 0; i < length - 1; i++)
+            gradient[i] = emphasised(gradient[i], gradient[i + 1], (real)framing->preemphasis);
+
+    const int64_t kept = sqw_min(length, to->length);
+    sqw_copy_rows(to, 0, padded, before, kept);
+    for (int64_t i = kept; i < to->length; i++) /* what truncation cut off */
+        sqw_write_scalar(sqw_row(to, 0, i), to->dtype, 0);
+}

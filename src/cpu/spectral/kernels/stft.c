@@ -1,0 +1,55 @@
+/* The STFT in both directions, and the gradient of each. */
+#include "cpu/spectral/kernels/block.h"
+
+void analyse_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end)
+{
+    const sqw_fft *fft = &task->transform->fft;
+    const int32_t *order = fft->order;
+    cvec *bins = block->points;
+    sqw_walk walk = sqw_walk_rows(task->frames, first, end);
+    for (lane_map map; next_block(&walk, &map);) {
+        wish_list wishes;
+        start_wishing(&wishes, fft);
+        wish_for_rows(&wishes, task->frames, &map);
+        load_frames(task->transform, task->samples, &map, task->taps, block, &wishes);
+        if (!task->adjoint && transform_and_store(task->frames, &map, fft, block, &wishes))
+            continue;
+        transform_to_bins(fft, block, &wishes);
+        if (fft->kind != SQW_FFT_COMPLEX) {
+            if (task->adjoint)
+                scale_real_bins(fft, bins, (real)0.5);
+            /* The upper half mirrors the lower; the inverse never reads it. */
+            for (int32_t k = fft->length / 2 + 1; k < task->frames->columns; k++)
+                bins[order[k]] =
+                    task->adjoint ? cmake(vset(0), vset(0)) : cconj(bins[order[fft->length - k]]);
+        }
+        store_bins(task->frames, &map, bins, order);
+    }
+}
+
+static frame_values invert_spectrum(const sqw_spectral_task *task, const sqw_block *block,
+                                    const lane_map *map, wish_list *wishes)
+{
+    const sqw_fft *fft = &task->transform->fft;
+    const bool is_real = fft->kind != SQW_FFT_COMPLEX;
+    const int32_t half = fft->length / 2 + 1;
+    cvec *bins = block->points;
+    wish_for_rows(wishes, task->frames, map);
+    if (!task->adjoint && load_and_invert(task->frames, map, fft, block, wishes))
+        return inverted_frames(task, bins);
+    load_bins(task->frames, map, bins, is_real && !task->adjoint ? half : task->frames->columns,
+              wishes);
+    if (is_real && task->adjoint) {
+        for (int32_t k = half; k < task->frames->columns; k++)
+            bins[fft->length - k] = cadd(bins[fft->length - k], cconj(bins[k]));
+        scale_real_bins(fft, bins, 2);
+    }
+    invert_bins(fft, bins, block, wishes);
+    return inverted_frames(task, bins);
+}
+
+void synthesise_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first,
+                     int64_t end)
+{
+    overlap_add(task, block, invert_spectrum, first, end);
+}

@@ -1,0 +1,115 @@
+/* Softmax, and the way back through any activation. A row belongs to lanes of one warp. */
+#include "cuda/conv/conv.cuh"
+#include "cuda/precision.cuh"
+#include "math/activations.h"
+
+namespace sqw
+{
+namespace
+{
+
+struct activation_task {
+    sqw_activation activation;
+    sqw_batch at, gradient, to;
+    sweep threads; /* by the number of columns alone, since it orders the sums */
+};
+
+struct row_view {
+    char *data;
+    int64_t stride;
+    sqw_dtype dtype;
+
+    __device__ real operator[](int64_t column) const
+    {
+        return load_real(data + column * stride, dtype);
+    }
+    __device__ void set(int64_t column, real x) const
+    {
+        store_real(data + column * stride, dtype, x);
+    }
+};
+
+DEVICE row_view row_of(const sqw_batch &batch, int64_t row)
+{
+    return {place_of(batch, sqw_min(row, batch.rows - 1)).data, batch.column_stride, batch.dtype};
+}
+
+template <typename Combine> DEVICE real across_lanes(sweep s, real value, Combine combine)
+{
+    for (int distance = 1; distance < s.lanes(); distance *= 2)
+        value = combine(value, __shfl_xor_sync(~0U, value, distance));
+    return value;
+}
+
+DEVICE real sum_of_lanes(sweep s, real value)
+{
+    return across_lanes(s, value, [](real a, real b) { return a + b; });
+}
+
+/* A whole warp must reach each shuffle, so its lanes past the last row go on with no columns. */
+template <typename Step> DEVICE void for_each_row(const activation_task &t, Step step)
+{
+    const sweep s = t.threads;
+    const int64_t end = sqw_round_up(t.to.rows, WARP);
+    for (int64_t row = s.first_row(); row < end; row += s.row_step())
+        step(row, row < t.to.rows ? t.to.columns : 0);
+}
+
+KERNEL(THREADS) softmax_rows(TASK(activation_task) t)
+{
+    const sweep s = t.threads;
+    for_each_row(t, [&](int64_t row, int64_t columns) {
+        const row_view x = row_of(t.to, row);
+        real most = -(real)INFINITY, sum = 0;
+        for (int64_t c = s.lane(); c < columns; c += s.lanes())
+            most = vmax(most, x[c]);
+        most = across_lanes(s, most, [](real a, real b) { return vmax(a, b); });
+        for (int64_t c = s.lane(); c < columns; c += s.lanes())
+            sum += vexp(x[c] - most);
+        sum = sum_of_lanes(s, sum);
+        for (int64_t c = s.lane(); c < columns; c += s.lanes())
+            x.set(c, vexp(x[c] - most) / sum);
+    });
+}
+
+KERNEL(THREADS) pull_back_rows(TASK(activation_task) t)
+{
+    const sweep s = t.threads;
+    for_each_row(t, [&](int64_t row, int64_t columns) {
+        const row_view at = row_of(t.at, row), gradient = row_of(t.gradient, row);
+        const row_view to = row_of(t.to, row);
+        if (t.activation.kind != SQW_ACT_SOFTMAX) {
+            for (int64_t c = s.lane(); c < columns; c += s.lanes())
+                to.set(c, vslope(t.activation, at[c]) * gradient[c]);
+            return;
+        }
+        real mean = 0;
+        for (int64_t c = s.lane(); c < columns; c += s.lanes())
+            mean += at[c] * gradient[c];
+        mean = sum_of_lanes(s, mean);
+        for (int64_t c = s.lane(); c < columns; c += s.lanes())
+            to.set(c, (gradient[c] - mean) * at[c]);
+    });
+}
+
+sqw_status launch_rows(queue q, void (*kernel)(activation_task), activation_task t)
+{
+    t.threads = {shift_for(t.to.columns, WARP)};
+    return launch(q, kernel, t.threads.over(t.to.rows), t);
+}
+
+} // namespace
+
+template <> sqw_status apply_softmax<real>(queue q, const sqw_batch &rows)
+{
+    return launch_rows(q, softmax_rows, {{}, {}, {}, rows, {}});
+}
+
+template <>
+sqw_status pull_back<real>(queue q, sqw_activation activation, const sqw_batch &at,
+                           const sqw_batch &gradient, const sqw_batch &to)
+{
+    return launch_rows(q, pull_back_rows, {activation, at, gradient, to, {}});
+}
+
+} // namespace sqw

@@ -1,0 +1,185 @@
+/* The convolution, with its bias and activation; and with the weights transposed, the gradient of
+ * its input. */
+#include "cuda/conv/kernels/gemm.cuh"
+#include "math/activations.h"
+
+namespace sqw
+{
+namespace
+{
+
+static __device__ __noinline__ real any_activation(sqw_activation_kind kind, real constant, real x)
+{
+    return x == x ? activation_of_number(kind, constant, x) : x;
+}
+
+DEVICE real activated(const conv_task &t, real x)
+{
+    const sqw_activation_kind kind = t.activation.kind;
+    return kind == SQW_ACT_NONE   ? x
+           : kind == SQW_ACT_RELU ? activation_of_number(SQW_ACT_RELU, 0, x)
+                                  : any_activation(kind, (real)t.activation.constant, x);
+}
+
+template <typename T> DEVICE real bias_of(const conv_task &t, int64_t column)
+{
+    return t.bias.data ? (real) * (const T *)t.bias.at(0, 0, column) : 0;
+}
+
+/* One tile: the columns of one group from `first`, and the rows that the notes name. */
+struct tile_place {
+    const row_note *notes;
+    int64_t group, first;
+};
+
+template <typename T> DEVICE const real *sum_tile(const conv_task &t, tile_place p)
+{
+    typedef tile_layout<T, false> L;
+    constexpr int ROW_STEP = THREADS / STEP_CHUNKS, ROWS = TILE_ROWS / ROW_STEP;
+    constexpr int B_CHUNKS = L::columns / L::chunk;
+    const filter_bank &bank = t.bank;
+    const int me = (int)threadIdx.x, row = me / STEP_CHUNKS, inner = me % STEP_CHUNKS * L::chunk;
+
+    /* Each thread follows one chunk of A's inner axis from tap to tap. */
+    int64_t tap = -1, input = bank.padded_inputs + inner;
+    strided rows[ROWS] = {};
+    const T *weights = (const T *)bank.data + me / B_CHUNKS * bank.width() +
+                       p.group * bank.padded_outputs + p.first + me % B_CHUNKS * L::chunk;
+
+    return multiply<T, false>(bank.depth / L::step, [&](T *a, T *b) {
+        if (input >= bank.padded_inputs) {
+            for (; input >= bank.padded_inputs; input -= bank.padded_inputs)
+                tap++;
+            UNROLL
+            for (int i = 0; i < ROWS; i++)
+                rows[i] = tap < bank.taps
+                              ? tap_row(t, p.notes[row + i * ROW_STEP], tap, p.group * bank.inputs)
+                              : strided{};
+        }
+        UNROLL
+        for (int i = 0; i < ROWS; i++)
+            fetch_chunk(a + (row + i * ROW_STEP) * L::a_pitch + inner, rows[i], input,
+                        bank.inputs - input);
+        input += L::step;
+
+        b += me / B_CHUNKS * L::b_pitch + me % B_CHUNKS * L::chunk;
+        UNROLL
+        for (int k = 0; k < L::step; k += THREADS / B_CHUNKS) {
+            __pipeline_memcpy_async(b + k * L::b_pitch, weights, CHUNK_BYTES);
+            weights += THREADS / B_CHUNKS * bank.width();
+        }
+    });
+}
+
+template <typename T> DEVICE void store_tile(const conv_task &t, tile_place p, const real *sums)
+{
+    typedef tile_layout<T, false> L;
+    constexpr int CHUNKS = L::columns / L::chunk, PART = chunk_of<real>::count;
+    const int own = (int)threadIdx.x % CHUNKS * L::chunk;
+    const int64_t count = t.bank.outputs - p.first - own, stride = t.target.column_stride;
+    const int64_t column = p.group * t.bank.outputs + p.first + own;
+    if (count <= 0)
+        return;
+    real bias[L::chunk];
+    UNROLL
+    for (int j = 0; j < L::chunk; j++)
+        bias[j] = j < count ? bias_of<T>(t, column + j) : 0;
+
+    for (int row = (int)threadIdx.x / CHUNKS; row < TILE_ROWS; row += THREADS / CHUNKS) {
+        if (!p.notes[row].target)
+            return;
+        chunk_of<T> result;
+        UNROLL
+        for (int first = 0; first < L::chunk; first += PART) {
+            const auto part = *(const chunk_of<real> *)(sums + row * L::c_pitch + own + first);
+            UNROLL
+            for (int j = 0; j < PART; j++)
+                result.values[first + j] = T(activated(t, part.values[j] + bias[first + j]));
+        }
+        char *to = p.notes[row].target + column * stride;
+        if (count >= L::chunk && stride == sizeof(T) && (uintptr_t)to % CHUNK_BYTES == 0) {
+            *(chunk_of<T> *)to = result;
+            continue;
+        }
+        UNROLL
+        for (int j = 0; j < L::chunk; j++)
+            if (j < count)
+                *(T *)(to + j * stride) = result.values[j];
+    }
+}
+
+/* Tiles of the same rows are neighbours, so those rows stay in the cache. */
+template <typename T> KERNEL(THREADS, RESIDENT_TILES) convolve_tiles(TASK(conv_task) t)
+{
+    typedef tile_layout<T, false> L;
+    row_note *notes = (row_note *)(shared_memory + L::shared_bytes);
+    const int64_t across = t.bank.width() / L::columns;
+    for (int64_t i = blockIdx.x; i / across * TILE_ROWS < t.target.rows; i += gridDim.x) {
+        const int64_t row = i / across * TILE_ROWS + threadIdx.x, column = i % across * L::columns;
+        __syncthreads();
+        if (threadIdx.x < TILE_ROWS)
+            notes[threadIdx.x] = row < t.target.rows ? note_row(t, row) : row_note{};
+        __syncthreads();
+        const tile_place p = {notes, column / t.bank.padded_outputs,
+                              column % t.bank.padded_outputs};
+        store_tile<T>(t, p, sum_tile<T>(t, p));
+    }
+}
+
+/* For depthwise and narrow banks. A thread finds each tap's row once for several columns. */
+template <typename T> KERNEL(THREADS) convolve_directly(TASK(conv_task) t)
+{
+    constexpr int COLUMNS = 4;
+    const filter_bank &bank = t.bank;
+    const sweep s = t.threads;
+    const int64_t width = bank.width();
+    for (int64_t row = s.first_row(); row < t.target.rows; row += s.row_step()) {
+        const row_note note = note_row(t, row);
+        for (int64_t first = s.lane(); first < width; first += COLUMNS * s.lanes()) {
+            int64_t columns[COLUMNS], inputs[COLUMNS];
+            real sums[COLUMNS] = {};
+            UNROLL
+            for (int j = 0; j < COLUMNS; j++) {
+                columns[j] = sqw_min(first + j * s.lanes(), width - 1);
+                inputs[j] = columns[j] / bank.outputs * bank.inputs;
+            }
+            const T *weights = (const T *)bank.data;
+            for (int64_t tap = 0; tap < bank.taps; tap++) {
+                const strided x = tap_row(t, note, tap, 0);
+                for (int64_t k = 0; k < bank.inputs; k++, weights += width) {
+                    UNROLL
+                    for (int j = 0; j < COLUMNS; j++) {
+                        const real value =
+                            x.data ? (real) * (const T *)(x.data + (inputs[j] + k) * x.stride) : 0;
+                        sums[j] = vfma(value, (real)weights[columns[j]], sums[j]);
+                    }
+                }
+            }
+            UNROLL
+            for (int j = 0; j < COLUMNS; j++)
+                if (first + j * s.lanes() < width)
+                    *(T *)(note.target + columns[j] * t.target.column_stride) =
+                        T(activated(t, sums[j] + bias_of<T>(t, columns[j])));
+        }
+    }
+}
+
+} // namespace
+
+template <> sqw_status convolve<real>(queue q, const conv_task &task)
+{
+    return with_type(task.bank.dtype, [&](auto number) {
+        typedef decltype(number) T;
+        typedef tile_layout<T, false> L;
+        conv_task t = task;
+        t.threads = {shift_for(sqw_ceil_div(t.bank.width(), 4), WARP)};
+        if (!t.bank.is_tiled)
+            return launch(q, convolve_directly<T>, t.threads.over(t.target.rows), t);
+        const int64_t tiles =
+            sqw_ceil_div(t.target.rows, TILE_ROWS) * (t.bank.width() / L::columns);
+        return launch(q, convolve_tiles<T>,
+                      {tiles, THREADS, L::shared_bytes + TILE_ROWS * (int)sizeof(row_note)}, t);
+    });
+}
+
+} // namespace sqw

@@ -1,0 +1,209 @@
+/* A tile of frames to features while it is on the chip, and back for the gradient. */
+#include "cuda/spectral/kernels/analysis.cuh"
+#include "cuda/spectral/kernels/synthesis.cuh"
+#include "cuda/spectral/kernels/whole_clip.cuh"
+
+namespace sqw
+{
+namespace
+{
+
+DEVICE real power_of(const spectral_task &t, cvec bin)
+{
+    return t.recipe.magnitude ? vsqrt(squared_magnitude(bin)) : squared_magnitude(bin);
+}
+
+template <typename Size>
+DEVICE void take_power(const spectral_task &t, const tile &b, bool has_sound)
+{
+    const share s = b.across();
+    real *power = b.array<real>(t.tiles.power, s.frame);
+    if (has_sound) {
+        load_and_transform<Size>(t, b);
+        for_each_bin(t, b, s, [&](int k, cvec bin) { power[k * b.pitch] = power_of(t, bin); });
+    } else {
+        for (int k = s.first; k < t.recipe.bins; k += b.step)
+            power[k * b.pitch] = 0;
+    }
+    __syncthreads();
+}
+
+DEVICE real energy_of(const spectral_task &t, const tile &b, int frame, int column)
+{
+    const real *power = b.array<real>(t.tiles.power, frame);
+    const sqw_recipe &recipe = t.recipe;
+    return recipe.bands
+               ? band_energy(power, b.pitch, recipe.bands[column], (const real *)recipe.weights)
+               : power[column * b.pitch];
+}
+
+DEVICE real value_of(const spectral_task &t, const tile &b, int frame, int column, compression c)
+{
+    const real energy = energy_of(t, b, frame, column);
+    if (t.recipe.logarithm == SQW_NO_LOG)
+        return energy;
+    return c.floor >= SMALLEST_NORMAL ? compressed_above_normal_floor(energy, c)
+                                      : compressed(energy, c);
+}
+
+template <typename Size> TILE_KERNEL(Size) write_features(TASK(spectral_task) t)
+{
+    const tile b = tile_of<Size>(t);
+    const share s = share_of_frames(t, b);
+    const bool finds_peaks = t.peaks && t.use != FINISH_AND_STORE;
+    for (int64_t i = blockIdx.x; i << b.shift < t.frames.rows; i += gridDim.x) {
+        take_power<Size>(t, b, note_rows(t, b, i << b.shift));
+
+        frame_note &note = b.notes[s.frame];
+        char *row = t.use == ONLY_FIND_PEAKS ? nullptr : note.row;
+        const compression c = compression_of(&t.recipe);
+        const real least = t.use == FINISH_AND_STORE ? floor_of(t, note.sequence) : 0;
+        real highest = -(real)INFINITY;
+        for (int column = s.first; column < t.recipe.columns; column += b.step) {
+            real value = value_of(t, b, s.frame, column, c);
+            highest = vmax(highest, value);
+            if (t.use == FINISH_AND_STORE)
+                value = finished(t, note.sequence, column, value, least);
+            if (row)
+                store_real(row + column * t.frames.column_stride, t.frames.dtype, value);
+        }
+        if (!finds_peaks)
+            continue;
+        atomicMax(&note.peak, key_of(highest));
+        __syncthreads();
+        if (s.first == 0)
+            atomicMax((peak_key *)t.peaks + note.sequence, note.peak);
+    }
+}
+
+/* A block for each clip, since its moments must be added in the order of the frames. */
+TILE_KERNEL(any_size) write_summaries(TASK(spectral_task) t)
+{
+    const tile b = tile_of<any_size>(t);
+    const compression c = compression_of(&t.recipe);
+    for (int64_t sequence = blockIdx.x; sequence < t.frames.sequences; sequence += gridDim.x) {
+        const extent frames = extent_of(t.frames, sequence);
+        const real least = floor_of(t, sequence);
+        for (int64_t done = 0; done < frames.length; done += b.frames()) {
+            take_power<any_size>(t, b, note_rows(t, b, frames.first + done));
+            const int count = (int)sqw_min(frames.length - done, b.frames());
+            for (int column = threadIdx.x; column < t.recipe.columns; column += blockDim.x) {
+                column_summary &summary = summary_of(t, sequence, column);
+                for (int i = 0; i < count; i++)
+                    add_frame(summary.moments, done + i, vmax(value_of(t, b, i, column, c), least));
+                if (done + count == frames.length)
+                    summary.normaliser =
+                        sqw_normaliser_of(summary.moments, frames.length, t.recipe.epsilon);
+            }
+        }
+    }
+}
+
+/* Frames go forward to their spectra, and then their gradients back to their samples. */
+struct gradients {
+    DEVICE void note(const spectral_task &t, frame_note &note, place frame)
+    {
+        note_frame(t, note, frame);
+    }
+
+    DEVICE void take_spectra(const spectral_task &t, const tile &b)
+    {
+        const share s = b.across();
+        load_and_transform<any_size>(t, b);
+        for_each_bin(t, b, s, [&](int k, cvec bin) {
+            b.array<cvec>(t.tiles.spectrum, s.frame)[k * b.pitch] = bin;
+            b.array<real>(t.tiles.power, s.frame)[k * b.pitch] = power_of(t, bin);
+        });
+        __syncthreads();
+    }
+
+    DEVICE void take_energy_gradients(const spectral_task &t, const tile &b)
+    {
+        const share s = share_of_frames(t, b);
+        const compression c = compression_of(&t.recipe);
+        for (int column = s.first; column < t.recipe.columns; column += b.step) {
+            real gradient =
+                load_real(b.notes[s.frame].row + column * t.frames.column_stride, t.frames.dtype);
+            if (t.recipe.logarithm != SQW_NO_LOG)
+                gradient = compressed_backward(gradient, energy_of(t, b, s.frame, column), c);
+            b.array<real>(t.tiles.values, s.frame)[column * b.pitch] = gradient;
+        }
+        __syncthreads();
+    }
+
+    DEVICE real power_gradient(const spectral_task &t, const tile &b, int frame, int k)
+    {
+        const real *gradient = b.array<real>(t.tiles.values, frame);
+        if (!t.recipe.bands)
+            return gradient[k * b.pitch];
+        real sum = 0;
+        for (int column = t.readers[k].first; column < t.readers[k].end; column++) {
+            const sqw_band band = t.recipe.bands[column];
+            if (k >= band.first && k < band.first + band.count)
+                sum = vfma(gradient[column * b.pitch],
+                           ((const real *)t.recipe.weights)[band.offset + k - band.first], sum);
+        }
+        return sum;
+    }
+
+    /* Back through pre-emphasis, in which the first sample is its own predecessor. */
+    DEVICE real unemphasised(const spectral_task &t, const tile &b, int frame, int k)
+    {
+        const real preemphasis = (real)t.recipe.preemphasis, own = windowed_scalar(t, b, frame, k);
+        if (!conditions_frames(&t.recipe))
+            return own;
+        const real gradient = k + 1 < t.framing.win_length
+                                  ? vfnma(preemphasis, windowed_scalar(t, b, frame, k + 1), own)
+                                  : own;
+        return k ? gradient : vfnma(preemphasis, own, gradient);
+    }
+
+    DEVICE void fill(const spectral_task &t, const tile &b)
+    {
+        take_spectra(t, b);
+        take_energy_gradients(t, b);
+        const share s = b.across();
+        invert_bins(t, b, s, [&](int k) {
+            const cvec gradient = power_backward(
+                power_gradient(t, b, s.frame, k),
+                b.array<cvec>(t.tiles.spectrum, s.frame)[k * b.pitch],
+                b.array<real>(t.tiles.power, s.frame)[k * b.pitch], t.recipe.magnitude);
+            return is_own_image(t, k) ? cscale(gradient, 2) : gradient;
+        });
+        if (!t.recipe.remove_dc)
+            return;
+        const share own = b.along();
+        const real mean = find_mean(b, (int)t.framing.win_length,
+                                    [&](int k) { return unemphasised(t, b, own.frame, k); });
+        if (own.first == 0)
+            b.notes[own.frame].mean = mean;
+        __syncthreads();
+    }
+
+    DEVICE real scalar(const spectral_task &t, const tile &b, int frame, int k)
+    {
+        return unemphasised(t, b, frame, k) - (t.recipe.remove_dc ? b.notes[frame].mean : 0);
+    }
+};
+
+} // namespace
+
+template <> sqw_status compute_features<real>(queue q, const spectral_task &t)
+{
+    return with_size(t, [&](auto size) {
+        return launch_tiles(q, write_features<decltype(size)>,
+                            sqw_ceil_div(t.frames.rows, 1 << t.tiles.shift), t);
+    });
+}
+
+template <> sqw_status summarise_clips<real>(queue q, const spectral_task &t)
+{
+    return launch_tiles(q, write_summaries, t.frames.sequences, t);
+}
+
+template <> sqw_status features_backward<real>(queue q, const spectral_task &t)
+{
+    return launch_overlap_add<gradients>(q, t);
+}
+
+} // namespace sqw

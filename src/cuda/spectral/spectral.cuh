@@ -1,0 +1,131 @@
+/* What stft, istft and features share on the GPU.
+ *
+ * A block of threads keeps a tile of frames in shared memory, as [point][frame], from their samples
+ * to their results. Analysis turns samples into frames; synthesis overlap-adds frames into samples.
+ * Each is the other's gradient. */
+#ifndef SQW_CUDA_SPECTRAL_SPECTRAL_CUH
+#define SQW_CUDA_SPECTRAL_SPECTRAL_CUH
+
+#include "cuda/rows.cuh"
+
+extern "C" {
+#include "ops/features.h"
+}
+
+namespace sqw
+{
+
+/* The mel filters whose bands may cover a bin. */
+struct column_range {
+    int32_t first, end;
+};
+
+/* The problem's constants, with their arrays on the device. */
+struct spectral_tables {
+    sqw_fft fft;
+    const void *taps;
+    const int32_t *sample_order;
+    const void *squares; /* istft */
+    sqw_recipe recipe;   /* features; all zeros otherwise */
+    const column_range *readers;
+};
+
+struct spectral_state {
+    gpu device;
+    spectral_tables tables;
+};
+
+constexpr int FRAME_NOTE_BYTES = 176; /* what a block notes about each frame, before the arrays */
+
+/* A tile has 2^shift frames, and each of its arrays a row for each point, bin or column. A frame
+ * that shared memory cannot hold is spilled: each block then has its arrays in the workspace. */
+struct tiling {
+    int shift, threads;
+    int64_t convolved, power, spectrum, values; /* bytes from the points */
+    int64_t bytes;
+    int64_t spilled_blocks;
+    char *spill;
+};
+
+/* One more than the frames, which spreads a column over the banks. */
+static __host__ __device__ constexpr int pitch_of(int shift)
+{
+    return shift ? (1 << shift) + 1 : 1;
+}
+
+static __host__ __device__ constexpr int note_bytes(int shift)
+{
+    return ((FRAME_NOTE_BYTES << shift) + 127) / 128 * 128;
+}
+
+/* What is known of one column of one clip. */
+struct column_summary {
+    sqw_moments moments;
+    sqw_normaliser normaliser;
+    double through_floor; /* backward: the gradient of the values that the floor replaced */
+    int64_t peak_frame;   /* backward: the first that holds the clip's peak, or -1 */
+};
+
+/* What a pass over the frames does with their features. */
+enum feature_use { STORE, ONLY_FIND_PEAKS, FINISH_AND_STORE };
+
+struct spectral_task : spectral_tables {
+    sqw_framing framing;
+    int parts;
+    tiling tiles;
+
+    sqw_batch clips;   /* read by analysis, and by the gradient of features */
+    sqw_batch samples; /* written by synthesis */
+    sqw_batch frames;  /* written by analysis, read by synthesis */
+    bool adjoint;      /* the task is the other direction's gradient */
+    bool by_rows;      /* a frame's columns are neighbours in `frames` */
+    bool in_pairs;     /* and its complex numbers are whole and aligned */
+
+    int64_t lead; /* synthesis: row r of `samples` is sample r - lead of the clip */
+    int64_t run;  /* synthesis: the rows that a block takes at a time */
+
+    feature_use use;
+    void *peaks;               /* [sequences], if the recipe limits the range */
+    column_summary *summaries; /* [sequences][columns] */
+};
+
+sqw_status upload_transform(const sqw_problem *problem, gpu *state, queue q);
+
+static inline const sqw_transform *transform_of(const sqw_job *job)
+{
+    return (const sqw_transform *)job->problem;
+}
+
+/* A task on `frames`. Spilled tiles are cut from the arena, here and below. */
+spectral_task take_task(sqw_arena *arena, const sqw_job *job, const sqw_batch &frames);
+void aim_at_frames(spectral_task *task, const sqw_batch &frames);
+
+/* The gradient of analysis goes through a batch of the clips with their padding. The first makes
+ * that the task's samples. The second synthesises into it, and folds it into grad_input. */
+void take_padded_clips(sqw_arena *arena, const sqw_job *job, spectral_task *task);
+typedef sqw_status spectral_step(queue q, const spectral_task &task);
+sqw_status analysis_backward(const sqw_job *job, queue q, const spectral_task &task,
+                             spectral_step *synthesis);
+
+/* kernels/transforms.cu */
+template <typename Real> sqw_status analyse(queue q, const spectral_task &task);
+template <typename Real> sqw_status synthesise(queue q, const spectral_task &task);
+
+/* kernels/features.cu. The second fills the summaries from the clips, without storing a frame. */
+template <typename Real> sqw_status compute_features(queue q, const spectral_task &task);
+template <typename Real> sqw_status summarise_clips(queue q, const spectral_task &task);
+template <typename Real> sqw_status features_backward(queue q, const spectral_task &task);
+
+/* kernels/clips.cu. The first three work on the stored frames, in place. */
+template <typename Real> sqw_status summarise_frames(queue q, const spectral_task &task);
+template <typename Real> sqw_status finish_frames(queue q, const spectral_task &task);
+template <typename Real>
+sqw_status finish_backward(queue q, const spectral_task &task, const sqw_batch &grad_output);
+template <typename Real>
+sqw_status fold_gradient(queue q, const spectral_task &task, const sqw_batch &grad_input);
+template <typename Real>
+sqw_status divide_by_envelope(queue q, const spectral_task &task, const sqw_batch &grad_output);
+
+} // namespace sqw
+
+#endif
