@@ -62,12 +62,17 @@ sqw_status sqw_current_tier(sqw_tier *tier)
     return SQW_OK;
 }
 
+const char *sqw_tier_name(sqw_tier tier)
+{
+    return tiers[tier].name;
+}
+
 sqw_status sqw_get_isa(const char **name)
 {
     SQW_REQUIRE(name);
     sqw_tier tier;
     SQW_TRY(sqw_current_tier(&tier));
-    *name = tiers[tier].name;
+    *name = sqw_tier_name(tier);
     return SQW_OK;
 }
 

@@ -1,11 +1,14 @@
-/* Choosing among the compilations of a kernel.
+/* Run-time choice of kernels. A tier is an instruction set, such as AVX2.
  *
- * Each file in kernels/ is compiled once per tier and precision, and exports one table of function
- * pointers, named KERNEL_TABLE(family). The operator's own file gathers them:
+ * Each file in FAMILY/kernels/ is compiled once per tier and precision, and exports a table of
+ * function pointers named KERNEL_TABLE(name). Each family gathers its own tables, and chooses
+ * among them when a plan is made:
  *
- *     SQW_GATHER_KERNELS(sqw_conv_kernels, conv);
- *     ... = conv_kernels[tier][dtype == SQW_FLOAT64];
- */
+ *     SQW_GATHER_KERNELS(sqw_pool_kernels, pool);
+ *     ... = pool_kernels[tier][dtype == SQW_FLOAT64];
+ *
+ * A family may also have a tier that the others lack. The build adds it with add_kernels, and
+ * the family declares it with SQW_DECLARE_TABLES, as spectral/ does for its one-lane kernels. */
 #ifndef SQW_CPU_DISPATCH_H
 #define SQW_CPU_DISPATCH_H
 
@@ -26,6 +29,7 @@ typedef enum sqw_tier { SQW_FOR_EACH_TIER(SQW_TIER_ENUMERATOR, SQW_TIER_) SQW_TI
 
 /* The tier for a plan that is being made. */
 sqw_status sqw_current_tier(sqw_tier *tier);
+const char *sqw_tier_name(sqw_tier tier);
 
 #define SQW_DECLARE_TABLES(tier, type, family)                                                     \
     extern const type sqw_##family##_##tier##_32, sqw_##family##_##tier##_64;

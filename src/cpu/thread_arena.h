@@ -4,7 +4,8 @@
 #include "base/memory.h"
 #include "ops/operator.h"
 
-/* A thread's scratch, in a job that asked for some: so this arena never only measures. */
+/* A thread's scratch, in a job that asked for some. An arena without memory only counts bytes,
+ * so the compiler is told that this one has memory. */
 static inline sqw_arena sqw_thread_arena(const sqw_job *job, int thread)
 {
     char *scratch = job->per_thread + thread * job->thread_stride;

@@ -1,4 +1,4 @@
-/* Activations on the rows of a matrix, whose columns have no gaps between them. */
+/* Activations on the rows of a matrix. Each row is contiguous. */
 #ifndef SQW_CPU_CONV_ACTIVATIONS_H
 #define SQW_CPU_CONV_ACTIVATIONS_H
 
@@ -6,11 +6,11 @@
 #include "math/activation_kinds.h"
 
 typedef struct sqw_activation_kernels {
-    void (*apply)(sqw_activation activation, sqw_grid values, int64_t rows, int64_t columns);
-    /* Takes the gradient of the result to that of the argument. `at` is as for vslope, and may
-     * be `to` itself. */
-    void (*pull_back)(sqw_activation activation, sqw_grid to, sqw_grid at, sqw_grid gradient,
-                      int64_t rows, int64_t columns);
+    void (*apply)(sqw_activation activation, sqw_matrix_view values, int64_t rows, int64_t columns);
+    /* Writes the gradient of the argument, given that of the result. `at` holds the values that
+     * vslope takes, and may be `to` itself. */
+    void (*backward)(sqw_activation activation, sqw_matrix_view to, sqw_matrix_view at,
+                     sqw_matrix_view gradient, int64_t rows, int64_t columns);
 } sqw_activation_kernels;
 
 #endif

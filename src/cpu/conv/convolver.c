@@ -1,22 +1,23 @@
 #include "cpu/conv/convolver.h"
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/parallel.h"
 #include "cpu/conv/masked_blocks.h"
-#include "cpu/dispatch.h"
 #include "cpu/thread_arena.h"
 
-SQW_GATHER_KERNELS(sqw_conv_method, gemm);
+SQW_GATHER_KERNELS(sqw_conv_method, igemm);
 SQW_GATHER_KERNELS(sqw_conv_method, few_filters);
 SQW_GATHER_KERNELS(sqw_conv_method, depthwise);
 SQW_GATHER_KERNELS(sqw_activation_kernels, activation);
-SQW_GATHER_KERNELS(sqw_grid_kernels, grid);
+SQW_GATHER_KERNELS(sqw_matrix_kernels, matrix);
 
 enum {
-    ROW_GRAIN = 24,           /* whole tiles for every method */
+    ROW_GRAIN = 24,           /* a multiple of SQW_MR and of SQW_MAX_MR */
     BLOCK_BYTES = 192 * 1024, /* of input, which shares the L2 cache with some weights */
-    FEWEST_BLOCK_ROWS = 2 * ROW_GRAIN,
-    MOST_BLOCK_ROWS = 10 * ROW_GRAIN,
+    MIN_BLOCK_ROWS = 2 * ROW_GRAIN,
+    MAX_BLOCK_ROWS = 10 * ROW_GRAIN,
     PACKED_CHANNELS = 16,
     WIDE_ROW_BYTES = 2048, /* from here on, transposed rows crowd the L2 cache */
 };
@@ -25,44 +26,51 @@ sqw_status sqw_choose_conv_kernels(sqw_dtype dtype, sqw_conv_kernels *kernels)
 {
     sqw_tier tier;
     SQW_TRY(sqw_current_tier(&tier));
-    const bool wide = dtype == SQW_FLOAT64;
+    const bool is_double = dtype == SQW_FLOAT64;
     *kernels = (sqw_conv_kernels){
-        .gemm = gemm_kernels[tier][wide],
-        .few_filters = few_filters_kernels[tier][wide],
-        .depthwise = depthwise_kernels[tier][wide],
-        .activation = activation_kernels[tier][wide],
-        .grid = grid_kernels[tier][wide],
+        .tier = tier,
+        .igemm = igemm_kernels[tier][is_double],
+        .few_filters = few_filters_kernels[tier][is_double],
+        .depthwise = depthwise_kernels[tier][is_double],
+        .activation = activation_kernels[tier][is_double],
+        .matrix = matrix_kernels[tier][is_double],
     };
     return SQW_OK;
 }
 
 static const sqw_conv_method *choose_method(const sqw_conv_kernels *kernels, sqw_filter_shape shape)
 {
-    const int64_t half_a_vector = kernels->gemm->granule / 2;
+    const int64_t half_a_vector = kernels->igemm->nr_step / 2;
     if (shape.channels == 1 && shape.filters == 1 && shape.groups > half_a_vector)
         return kernels->depthwise;
-    const bool wide = shape.channels * kernels->grid->scalar_bytes > WIDE_ROW_BYTES;
-    return shape.filters > half_a_vector / (wide ? 2 : 1) ? kernels->gemm : kernels->few_filters;
+    const bool wide = shape.channels * kernels->matrix->scalar_bytes > WIDE_ROW_BYTES;
+    return shape.filters > half_a_vector / (wide ? 2 : 1) ? kernels->igemm : kernels->few_filters;
 }
 
 sqw_convolver sqw_make_convolver(const sqw_conv_kernels *kernels, sqw_filter_shape shape)
 {
-    const int64_t column_bytes = shape.groups * kernels->grid->scalar_bytes;
-    const int64_t source_row_bytes = shape.channels * column_bytes;
-    const int64_t rows = sqw_clamp(BLOCK_BYTES / source_row_bytes / ROW_GRAIN * ROW_GRAIN,
-                                   FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS);
+    const int64_t column_bytes = shape.groups * kernels->matrix->scalar_bytes;
+    const int64_t input_row_bytes = shape.channels * column_bytes;
+    const int64_t rows = sqw_clamp(BLOCK_BYTES / input_row_bytes / ROW_GRAIN * ROW_GRAIN,
+                                   MIN_BLOCK_ROWS, MAX_BLOCK_ROWS);
     return (sqw_convolver){
         .kernels = kernels,
         .method = choose_method(kernels, shape),
-        .bank.shape = shape,
-        .limits =
-            sqw_limit_blocks(rows, shape.taps, source_row_bytes, shape.filters * column_bytes),
+        .params.shape = shape,
+        .limits = sqw_limit_blocks(rows, shape.taps, input_row_bytes, shape.filters * column_bytes),
     };
+}
+
+void sqw_name_convolver(const sqw_convolver *convolver, char *text, size_t capacity)
+{
+    const sqw_conv_method *method = convolver->method;
+    (void)snprintf(text, capacity, "%s, mr=%d nr=%d, %s", method->name, (int)method->mr,
+                   (int)method->nr, sqw_tier_name(convolver->kernels->tier));
 }
 
 static sqw_filter_shape packed_shape(const sqw_convolver *convolver)
 {
-    const sqw_filter_shape shape = convolver->bank.shape;
+    const sqw_filter_shape shape = convolver->params.shape;
     if (convolver->method != convolver->kernels->depthwise)
         return shape;
     return (sqw_filter_shape){
@@ -72,35 +80,34 @@ static sqw_filter_shape packed_shape(const sqw_convolver *convolver)
 int64_t sqw_packed_bytes(const sqw_convolver *convolver)
 {
     const sqw_filter_shape shape = packed_shape(convolver);
-    const int64_t width = sqw_round_up(shape.filters, convolver->method->granule);
+    const int64_t width = sqw_round_up(shape.filters, convolver->method->nr_step);
     return sqw_size_product(shape.groups * shape.taps * shape.channels,
-                            width * convolver->kernels->grid->scalar_bytes);
+                            width * convolver->kernels->matrix->scalar_bytes);
 }
 
-/* Goes across all panels a few channels at a time, which reads a row-major weight in order. */
+/* Fills all panels a few channels at a time, so that a row-major weight is read in order. */
 static void pack_group(const sqw_convolver *convolver, sqw_filter_shape shape,
                        sqw_weight_view weights, char *packed)
 {
-    const sqw_grid_kernels *grid = convolver->kernels->grid;
+    const sqw_matrix_kernels *matrix = convolver->kernels->matrix;
     const sqw_conv_method *method = convolver->method;
-    const int64_t size = grid->scalar_bytes, depth = shape.taps * shape.channels;
+    const int64_t size = matrix->scalar_bytes, depth = shape.taps * shape.channels;
     const int64_t band = weights.matrix.column_stride == size ? PACKED_CHANNELS : shape.channels;
     for (int64_t tap = 0; tap < shape.taps; tap++) {
-        sqw_grid matrix = weights.matrix;
-        matrix.data += tap * weights.tap_stride;
+        sqw_matrix_view of_tap = weights.matrix;
+        of_tap.data += tap * weights.tap_stride;
         for (int64_t channel = 0; channel < shape.channels; channel += band) {
             const int64_t channels = sqw_min(shape.channels - channel, band);
-            for (int64_t filter = 0; filter < shape.filters; filter += method->panel_width) {
-                const int64_t filters = sqw_min(shape.filters - filter, method->panel_width);
-                const int64_t width = filters == method->panel_width
-                                          ? filters
-                                          : sqw_round_up(filters, method->granule);
+            for (int64_t filter = 0; filter < shape.filters; filter += method->nr) {
+                const int64_t filters = sqw_min(shape.filters - filter, method->nr);
+                const int64_t width =
+                    filters == method->nr ? filters : sqw_round_up(filters, method->nr_step);
                 char *to =
                     packed + (filter * depth + (tap * shape.channels + channel) * width) * size;
                 if (filters < width)
                     memset(to, 0, (size_t)(channels * width * size));
-                grid->copy((sqw_grid){to, width * size, size},
-                           sqw_grid_from(matrix, channel, filter), channels, filters);
+                matrix->copy((sqw_matrix_view){to, width * size, size},
+                             sqw_submatrix(of_tap, channel, filter), channels, filters);
             }
         }
     }
@@ -117,111 +124,113 @@ void sqw_pack_weights(sqw_convolver *convolver, sqw_weight_view weights, char *p
         of_group.matrix.data += group * weights.group_stride;
         pack_group(convolver, shape, of_group, packed + group * group_bytes);
     }
-    convolver->bank.weights = packed;
+    convolver->params.weights = packed;
 }
 
 int64_t sqw_method_bytes(const sqw_convolver *convolver)
 {
-    return convolver->method->scratch(&convolver->bank.shape, convolver->limits.positions);
+    return convolver->method->scratch(&convolver->params.shape, convolver->limits.positions);
 }
 
-static int64_t stretch_rows(const sqw_convolver *convolver)
+static int64_t masked_block_rows(const sqw_convolver *convolver)
 {
-    return sqw_round_up(convolver->limits.rows, SQW_STRETCH_GRAIN);
+    return sqw_round_up(convolver->limits.rows, SQW_MASK_GRAIN);
 }
 
-static sqw_grid take_masks(sqw_arena *arena, const sqw_convolver *convolver)
+static sqw_matrix_view take_masks(sqw_arena *arena, const sqw_convolver *convolver)
 {
-    const int64_t size = convolver->kernels->grid->scalar_bytes,
-                  pitch = stretch_rows(convolver) * size;
-    return (sqw_grid){sqw_arena_take(arena, 2 * SQW_STRETCH_REACH + 1, (size_t)pitch), pitch, size};
+    const int64_t size = convolver->kernels->matrix->scalar_bytes,
+                  pitch = masked_block_rows(convolver) * size;
+    return (sqw_matrix_view){sqw_arena_take(arena, 2 * SQW_MAX_MASKED_OFFSET + 1, (size_t)pitch),
+                             pitch, size};
 }
 
-static char *take_stretch_scratch(sqw_arena *arena, const sqw_convolver *convolver)
+static char *take_masked_scratch(sqw_arena *arena, const sqw_convolver *convolver)
 {
-    const int64_t positions = stretch_rows(convolver) + 2 * SQW_STRETCH_REACH;
-    return sqw_arena_take(arena, convolver->method->scratch(&convolver->bank.shape, positions), 1);
+    const int64_t positions = masked_block_rows(convolver) + 2 * SQW_MAX_MASKED_OFFSET;
+    return sqw_arena_take(arena, convolver->method->scratch(&convolver->params.shape, positions),
+                          1);
 }
 
 int64_t sqw_convolver_bytes(const sqw_convolver *convolver)
 {
-    sqw_arena for_blocks = {0}, for_stretches = {0};
-    (void)sqw_make_cutter(&for_blocks, convolver->limits);
+    sqw_arena for_blocks = {0}, for_masked_blocks = {0};
+    (void)sqw_take_block_iterator(&for_blocks, convolver->limits);
     (void)sqw_arena_take(&for_blocks, sqw_method_bytes(convolver), 1);
-    if (convolver->method->convolve_stretch) {
-        (void)take_masks(&for_stretches, convolver);
-        (void)take_stretch_scratch(&for_stretches, convolver);
+    if (convolver->method->convolve_masked) {
+        (void)take_masks(&for_masked_blocks, convolver);
+        (void)take_masked_scratch(&for_masked_blocks, convolver);
     }
-    return sqw_max(for_blocks.used, for_stretches.used);
+    return sqw_max(for_blocks.used, for_masked_blocks.used);
 }
 
 double sqw_convolver_cycles(const sqw_convolver *convolver, int64_t rows)
 {
     const sqw_block_limits *limits = &convolver->limits;
-    const double moved = (double)(limits->source_row_bytes + limits->target_row_bytes);
+    const double moved = (double)(limits->input_row_bytes + limits->output_row_bytes);
     return (double)rows * (8 + moved / 16 + (double)sqw_packed_bytes(convolver) / 64);
 }
 
 typedef struct conv_work {
     const sqw_job *job;
     const sqw_convolver *convolver;
-    const sqw_conv_route *route;
-    sqw_filter_bank bank;
-    sqw_activation activation; /* what the bank's ending leaves to do */
+    const sqw_conv_io *io;
+    sqw_conv_params params;
+    sqw_activation activation; /* applied after the kernel, unless the epilogue does it */
 } conv_work;
 
 static void convolve_blocks(const void *context, int64_t first, int64_t end, int thread)
 {
     const conv_work *work = context;
     const sqw_conv_kernels *kernels = work->convolver->kernels;
-    const int64_t columns = work->route->target->columns;
+    const int64_t columns = work->io->output->columns;
     sqw_arena arena = sqw_thread_arena(work->job, thread);
-    sqw_block_cutter cutter = sqw_make_cutter(&arena, work->convolver->limits);
+    sqw_block_iterator iterator = sqw_take_block_iterator(&arena, work->convolver->limits);
     char *scratch = sqw_arena_take(&arena, sqw_method_bytes(work->convolver), 1);
-    sqw_start_cutting(&cutter, work->route, first, end);
-    while (sqw_cut_block(&cutter)) {
-        work->convolver->method->convolve(&work->bank, &cutter.block, scratch);
-        for (int64_t i = 0; i < cutter.piece_count; i++) {
-            const sqw_conv_piece *piece = &cutter.pieces[i];
-            const int64_t rows = piece->results.count;
+    sqw_start_blocks(&iterator, work->io, first, end);
+    while (sqw_next_block(&iterator)) {
+        work->convolver->method->convolve(&work->params, &iterator.block, scratch);
+        for (int64_t i = 0; i < iterator.segment_count; i++) {
+            const sqw_conv_segment *segment = &iterator.segments[i];
+            const int64_t rows = segment->results.count;
             if (work->activation.kind != SQW_ACT_NONE)
-                kernels->activation->apply(work->activation, piece->written, rows, columns);
-            if (piece->written.data != piece->target.data)
-                kernels->grid->copy(piece->target, piece->written, rows, columns);
+                kernels->activation->apply(work->activation, segment->written, rows, columns);
+            if (segment->written.data != segment->output.data)
+                kernels->matrix->copy(segment->output, segment->written, rows, columns);
         }
     }
 }
 
-static void convolve_stretches(const void *context, int64_t first, int64_t end, int thread)
+static void convolve_masked_blocks(const void *context, int64_t first, int64_t end, int thread)
 {
     const conv_work *work = context;
     const sqw_convolver *convolver = work->convolver;
     sqw_arena arena = sqw_thread_arena(work->job, thread);
-    const sqw_grid masks = take_masks(&arena, convolver);
-    char *scratch = take_stretch_scratch(&arena, convolver);
-    for (int64_t sequence = sqw_sequence_of(work->route->target, first); first < end;
-         first += stretch_rows(convolver)) {
-        const int64_t rows = sqw_min(end - first, stretch_rows(convolver));
-        const sqw_conv_stretch stretch =
-            sqw_cut_stretch(work->route, first, rows, masks, &sequence);
-        convolver->method->convolve_stretch(&work->bank, &stretch, scratch);
+    const sqw_matrix_view masks = take_masks(&arena, convolver);
+    char *scratch = take_masked_scratch(&arena, convolver);
+    for (int64_t sequence = sqw_sequence_of(work->io->output, first); first < end;
+         first += masked_block_rows(convolver)) {
+        const int64_t rows = sqw_min(end - first, masked_block_rows(convolver));
+        const sqw_masked_block masked_block =
+            sqw_make_masked_block(work->io, first, rows, masks, &sequence);
+        convolver->method->convolve_masked(&work->params, &masked_block, scratch);
         if (work->activation.kind != SQW_ACT_NONE)
-            convolver->kernels->activation->apply(work->activation, stretch.target, rows,
-                                                  work->route->target->columns);
+            convolver->kernels->activation->apply(work->activation, masked_block.output, rows,
+                                                  work->io->output->columns);
     }
 }
 
-void sqw_convolve(const sqw_job *job, const sqw_convolver *convolver, const sqw_conv_route *route,
+void sqw_convolve(const sqw_job *job, const sqw_convolver *convolver, const sqw_conv_io *io,
                   sqw_activation activation)
 {
-    conv_work work = {job, convolver, route, convolver->bank, activation};
+    conv_work work = {job, convolver, io, convolver->params, activation};
     if (activation.kind == SQW_ACT_RELU) {
-        work.bank.ending = SQW_CONV_RELU;
+        work.params.epilogue = SQW_EPILOGUE_RELU;
         work.activation.kind = SQW_ACT_NONE;
     }
-    if (convolver->method->convolve_stretch && sqw_has_stretches(route))
-        sqw_parallel_for(job->threads, route->target->rows, SQW_STRETCH_GRAIN, convolve_stretches,
+    if (convolver->method->convolve_masked && sqw_can_mask(io))
+        sqw_parallel_for(job->threads, io->output->rows, SQW_MASK_GRAIN, convolve_masked_blocks,
                          &work);
     else
-        sqw_parallel_for(job->threads, route->target->rows, ROW_GRAIN, convolve_blocks, &work);
+        sqw_parallel_for(job->threads, io->output->rows, ROW_GRAIN, convolve_blocks, &work);
 }

@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-/* From a target row to the source row that its tap reads. */
-static int64_t tap_offset(const sqw_conv_route *route, int64_t tap)
+/* The distance from an output row to the input row that its tap reads. */
+static int64_t tap_offset(const sqw_conv_io *io, int64_t tap)
 {
-    return sqw_tap_position(&route->taps, 0, tap) - route->target_origin;
+    return sqw_tap_position(&io->taps, 0, tap) - io->output_origin;
 }
 
-bool sqw_has_stretches(const sqw_conv_route *route)
+bool sqw_can_mask(const sqw_conv_io *io)
 {
-    return route->same_lengths && !route->padding && sqw_is_evenly_spaced(route->source) &&
-           sqw_is_evenly_spaced(route->target) &&
-           route->target->column_stride == route->grid->scalar_bytes &&
-           tap_offset(route, 0) >= -SQW_STRETCH_REACH &&
-           tap_offset(route, route->taps.count - 1) <= SQW_STRETCH_REACH;
+    return io->same_lengths && !io->padding && sqw_is_evenly_spaced(io->input) &&
+           sqw_is_evenly_spaced(io->output) &&
+           io->output->column_stride == io->matrix->scalar_bytes &&
+           tap_offset(io, 0) >= -SQW_MAX_MASKED_OFFSET &&
+           tap_offset(io, io->taps.count - 1) <= SQW_MAX_MASKED_OFFSET;
 }
 
 /* Clears a tap's mask in the rows from which it would cross a boundary of the sequences from
@@ -32,34 +32,34 @@ static void mask_crossings(const sqw_batch *batch, int64_t sequence, int64_t fir
     }
 }
 
-sqw_conv_stretch sqw_cut_stretch(const sqw_conv_route *route, int64_t first, int64_t rows,
-                                 sqw_grid masks, int64_t *sequence)
+sqw_masked_block sqw_make_masked_block(const sqw_conv_io *io, int64_t first, int64_t rows,
+                                       sqw_matrix_view masks, int64_t *sequence)
 {
-    const sqw_batch *source = route->source;
-    const int64_t origin = first + tap_offset(route, 0);
-    sqw_conv_stretch stretch = {
+    const sqw_batch *input = io->input;
+    const int64_t origin = first + tap_offset(io, 0);
+    sqw_masked_block masked_block = {
         .rows = rows,
-        .positions = rows + sqw_taps_span(&route->taps) - 1,
-        .tap_step = route->taps.dilation,
-        .target = sqw_rows_from(route->target, first),
+        .positions = rows + sqw_taps_span(&io->taps) - 1,
+        .tap_step = io->taps.dilation,
+        .output = sqw_batch_view(io->output, first),
         .masks = masks,
-        .own_tap = -1,
+        .center_tap = -1,
     };
-    stretch.enter = sqw_clamp(-origin, 0, stretch.positions);
-    stretch.leave = sqw_clamp(source->rows - origin, 0, stretch.positions);
-    if (stretch.enter < stretch.leave)
-        stretch.source = sqw_rows_from(source, origin + stretch.enter);
+    masked_block.inside_first = sqw_clamp(-origin, 0, masked_block.positions);
+    masked_block.inside_end = sqw_clamp(input->rows - origin, 0, masked_block.positions);
+    if (masked_block.inside_first < masked_block.inside_end)
+        masked_block.input = sqw_batch_view(input, origin + masked_block.inside_first);
 
-    while (sqw_first_row(source, *sequence + 1) <= first)
+    while (sqw_first_row(input, *sequence + 1) <= first)
         ++*sequence;
-    for (int64_t tap = 0; tap < route->taps.count; tap++) {
-        if (!tap_offset(route, tap)) {
-            stretch.own_tap = tap;
+    for (int64_t tap = 0; tap < io->taps.count; tap++) {
+        if (!tap_offset(io, tap)) {
+            masked_block.center_tap = tap;
             continue;
         }
-        char *mask = memset(sqw_grid_from(masks, tap, 0).data, 0xFF, (size_t)masks.row_stride);
-        mask_crossings(source, *sequence, first, rows, tap_offset(route, tap), mask,
+        char *mask = memset(sqw_submatrix(masks, tap, 0).data, 0xFF, (size_t)masks.row_stride);
+        mask_crossings(input, *sequence, first, rows, tap_offset(io, tap), mask,
                        masks.column_stride);
     }
-    return stretch;
+    return masked_block;
 }

@@ -4,17 +4,18 @@
 #include "base/tensor.h"
 #include "cpu/engines.h"
 
-sqw_grid sqw_view_matrix(const sqw_tensor *matrix)
+sqw_matrix_view sqw_view_matrix(const sqw_tensor *matrix)
 {
     const int64_t size = (int64_t)sqw_dtype_size(matrix->dtype);
-    return (sqw_grid){matrix->data, matrix->rank > 1 ? matrix->strides[matrix->rank - 2] * size : 0,
-                      matrix->strides[matrix->rank - 1] * size};
+    return (sqw_matrix_view){matrix->data,
+                             matrix->rank > 1 ? matrix->strides[matrix->rank - 2] * size : 0,
+                             matrix->strides[matrix->rank - 1] * size};
 }
 
 sqw_weight_view sqw_view_weight(const sqw_conv_problem *conv, const sqw_tensor *weight)
 {
     const sqw_tensor by_taps = sqw_weight_by_taps(conv, weight);
-    const sqw_grid matrix = sqw_view_matrix(&by_taps);
+    const sqw_matrix_view matrix = sqw_view_matrix(&by_taps);
     return (sqw_weight_view){matrix, by_taps.strides[0] * (int64_t)sqw_dtype_size(conv->dtype),
                              conv->filters / conv->groups * matrix.column_stride};
 }
@@ -33,7 +34,7 @@ static sqw_status prepare(const sqw_problem *problem, void *memory)
     const sqw_filter_shape shape = {conv->taps.count, conv->groups, conv->channels / conv->groups,
                                     conv->filters / conv->groups};
     state->forward = sqw_make_convolver(&state->kernels, shape);
-    state->forward.bank.bias = conv->bias.data ? conv->bias.data : state->zeros;
+    state->forward.params.bias = conv->bias.data ? conv->bias.data : state->zeros;
     if (!conv->weight.data)
         return SQW_OK;
     state->packed = sqw_alloc(sqw_packed_bytes(&state->forward), 1);
@@ -48,6 +49,12 @@ static void release(void *memory)
     const sqw_conv_state *state = memory;
     sqw_free(state->packed);
     sqw_free(state->zeros);
+}
+
+static void name_kernel(const sqw_problem *problem, const void *state, char *text, size_t capacity)
+{
+    (void)problem;
+    sqw_name_convolver(&((const sqw_conv_state *)state)->forward, text, capacity);
 }
 
 static char *take_copy(sqw_arena *arena, const sqw_tensor *array)
@@ -67,46 +74,47 @@ sqw_conv_arrays sqw_take_conv_arrays(sqw_arena *arena, const sqw_job *job)
     return arrays;
 }
 
-static const char *contiguous_copy(const sqw_grid_kernels *grid, char *to, const sqw_tensor *array)
+static const char *contiguous_copy(const sqw_matrix_kernels *matrix, char *to,
+                                   const sqw_tensor *array)
 {
     const int64_t rows = array->rank > 1 ? array->shape[0] : 1;
     const int64_t columns = array->shape[array->rank - 1];
     if (rows)
-        grid->copy((sqw_grid){to, columns * grid->scalar_bytes, grid->scalar_bytes},
-                   sqw_view_matrix(array), rows, columns);
+        matrix->copy((sqw_matrix_view){to, columns * matrix->scalar_bytes, matrix->scalar_bytes},
+                     sqw_view_matrix(array), rows, columns);
     return to;
 }
 
-sqw_conv_route sqw_forward_route(const sqw_job *job, const sqw_conv_arrays *arrays,
-                                 const sqw_batch *target)
+sqw_conv_io sqw_forward_io(const sqw_job *job, const sqw_conv_arrays *arrays,
+                           const sqw_batch *output)
 {
     const sqw_conv_problem *conv = (const sqw_conv_problem *)job->problem;
     const sqw_conv_state *state = job->state;
     const sqw_tensor *padding = job->args.padding_data;
-    return (sqw_conv_route){
+    return (sqw_conv_io){
         .taps = conv->taps,
-        .source = &job->input,
-        .target = target,
-        .target_step = 1,
+        .input = &job->input,
+        .output = output,
+        .output_step = 1,
         /* A streamer's batches hold only some of the rows. */
         .same_lengths = sqw_keeps_lengths(&conv->taps) && job->args.input,
         .zeros = state->zeros,
-        .padding = padding ? contiguous_copy(state->kernels.grid, arrays->padding, padding)
+        .padding = padding ? contiguous_copy(state->kernels.matrix, arrays->padding, padding)
                            : conv->padding_data.data,
-        .grid = state->kernels.grid,
+        .matrix = state->kernels.matrix,
     };
 }
 
-void sqw_convolve_forward(const sqw_job *job, const sqw_conv_arrays *arrays,
-                          const sqw_conv_route *route, sqw_activation activation)
+void sqw_convolve_forward(const sqw_job *job, const sqw_conv_arrays *arrays, const sqw_conv_io *io,
+                          sqw_activation activation)
 {
     const sqw_conv_problem *conv = (const sqw_conv_problem *)job->problem;
     sqw_convolver convolver = ((const sqw_conv_state *)job->state)->forward;
     if (job->args.weight)
         sqw_pack_weights(&convolver, sqw_view_weight(conv, job->args.weight), arrays->weights);
     if (job->args.bias)
-        convolver.bank.bias = contiguous_copy(route->grid, arrays->bias, job->args.bias);
-    sqw_convolve(job, &convolver, route, activation);
+        convolver.params.bias = contiguous_copy(io->matrix, arrays->bias, job->args.bias);
+    sqw_convolve(job, &convolver, io, activation);
 }
 
 static sqw_scratch forward_scratch(const sqw_job *job)
@@ -122,9 +130,8 @@ static sqw_status forward(const sqw_job *job)
 {
     sqw_arena arena = {job->shared, 0};
     const sqw_conv_arrays arrays = sqw_take_conv_arrays(&arena, job);
-    const sqw_conv_route route = sqw_forward_route(job, &arrays, &job->output);
-    sqw_convolve_forward(job, &arrays, &route,
-                         ((const sqw_conv_problem *)job->problem)->activation);
+    const sqw_conv_io io = sqw_forward_io(job, &arrays, &job->output);
+    sqw_convolve_forward(job, &arrays, &io, ((const sqw_conv_problem *)job->problem)->activation);
     return SQW_OK;
 }
 
@@ -134,4 +141,5 @@ const sqw_engine sqw_cpu_sequence_conv = {
     .release = release,
     .forward = {forward_scratch, forward},
     .backward = {sqw_conv_backward_scratch, sqw_conv_backward},
+    .name_kernel = name_kernel,
 };

@@ -9,10 +9,10 @@ typedef struct sqw_conv_state {
     sqw_conv_kernels kernels;
     sqw_convolver forward; /* with the plan's own weight and bias */
     char *packed;
-    char *zeros; /* a row of input or of output */
+    char *zeros; /* as long as a row of input or of output */
 } sqw_conv_state;
 
-/* Room for the arrays that a job brings in its arguments. */
+/* Workspace for copies of the arrays that a job brings in its arguments. */
 typedef struct sqw_conv_arrays {
     char *weights, *bias, *padding;
 } sqw_conv_arrays;
@@ -23,19 +23,19 @@ sqw_conv_arrays sqw_take_conv_arrays(sqw_arena *arena, const sqw_job *job);
 sqw_weight_view sqw_view_weight(const sqw_conv_problem *conv, const sqw_tensor *weight);
 
 /* A tensor of rank 1 or 2. */
-sqw_grid sqw_view_matrix(const sqw_tensor *matrix);
+sqw_matrix_view sqw_view_matrix(const sqw_tensor *matrix);
 
-/* The route from the job's input to a batch like its output. */
-sqw_conv_route sqw_forward_route(const sqw_job *job, const sqw_conv_arrays *arrays,
-                                 const sqw_batch *target);
+/* Reads the job's input and writes `output`, a batch of the same shape as the job's output. */
+sqw_conv_io sqw_forward_io(const sqw_job *job, const sqw_conv_arrays *arrays,
+                           const sqw_batch *output);
 
-void sqw_convolve_forward(const sqw_job *job, const sqw_conv_arrays *arrays,
-                          const sqw_conv_route *route, sqw_activation activation);
+void sqw_convolve_forward(const sqw_job *job, const sqw_conv_arrays *arrays, const sqw_conv_io *io,
+                          sqw_activation activation);
 
-/* The gradients of weight and bias. The route's target is the gradient before the activation, whose
- * rows are evenly spaced across the whole batch. */
+/* The gradients of weight and bias. io->output holds the gradient before the activation, in rows
+ * that are evenly spaced across the whole batch. */
 sqw_scratch sqw_weight_gradient_scratch(const sqw_job *job);
-void sqw_find_weight_gradient(const sqw_job *job, const sqw_conv_route *route, char *shared);
+void sqw_weight_gradient(const sqw_job *job, const sqw_conv_io *io, char *shared);
 
 sqw_scratch sqw_conv_backward_scratch(const sqw_job *job);
 sqw_status sqw_conv_backward(const sqw_job *job);

@@ -1,4 +1,4 @@
-/* Moving a row's columns in and out of vectors, when they may not fill the last one. */
+/* Loads and stores for the end of a row, where fewer than LANES columns may be left. */
 #ifndef SQW_CPU_SIMD_PARTIAL_H
 #define SQW_CPU_SIMD_PARTIAL_H
 

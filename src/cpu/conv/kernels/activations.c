@@ -1,11 +1,13 @@
 #include "cpu/conv/activations.h"
 
+#include <assert.h>
+
 #include "cpu/dispatch.h"
 #include "cpu/simd/partial.h"
 #include "math/activations.h"
 
-/* A sum across a row is this many interleaved partial sums and a fixed tree, at any vector width.
- */
+/* A row is summed as this many interleaved partial sums, which are then added pairwise. The
+ * order is thus the same at every vector width. */
 enum { PARTIAL_SUMS = 16 };
 
 static real sum_of_products(const real *a, const real *b, int64_t count)
@@ -31,33 +33,33 @@ static real sum_of_products(const real *a, const real *b, int64_t count)
 }
 
 /* A NaN may be missed here; it reaches the whole row through the sum. */
-static real largest(const real *row, int64_t count)
+static real row_max(const real *row, int64_t count)
 {
-    real most = row[0];
+    real max = row[0];
     int64_t i = 0;
     if (count >= LANES) {
-        vec lanes = vset(most);
+        vec lanes = vset(max);
         for (; i + LANES <= count; i += LANES)
             lanes = vat_least(lanes, vload(row + i));
         for (int lane = 0; lane < LANES; lane++)
-            most = lanes[lane] > most ? lanes[lane] : most;
+            max = lanes[lane] > max ? lanes[lane] : max;
     }
     for (; i < count; i++)
-        most = row[i] > most ? row[i] : most;
-    return most;
+        max = row[i] > max ? row[i] : max;
+    return max;
 }
 
 static void softmax(real *row, int64_t count)
 {
-    const vec most = vset(largest(row, count));
+    const vec max = vset(row_max(row, count));
     for (int64_t i = 0; i < count; i += LANES)
-        store_up_to(row + i, vexp(load_up_to(row + i, count - i) - most), count - i);
+        store_up_to(row + i, vexp(load_up_to(row + i, count - i) - max), count - i);
     const vec sum = vset(sum_of_products(row, NULL, count));
     for (int64_t i = 0; i < count; i += LANES)
         store_up_to(row + i, load_up_to(row + i, count - i) / sum, count - i);
 }
 
-static void pull_back_softmax(real *to, const real *result, const real *gradient, int64_t count)
+static void softmax_backward(real *to, const real *result, const real *gradient, int64_t count)
 {
     const vec mean = vset(sum_of_products(result, gradient, count));
     for (int64_t i = 0; i < count; i += LANES) {
@@ -66,15 +68,15 @@ static void pull_back_softmax(real *to, const real *result, const real *gradient
     }
 }
 
-static void apply_to_each(sqw_activation activation, real *values, int64_t count)
+static void elementwise(sqw_activation activation, real *values, int64_t count)
 {
     for (int64_t i = 0; i < count; i += LANES)
         store_up_to(values + i, vactivation(activation, load_up_to(values + i, count - i)),
                     count - i);
 }
 
-static void pull_back_each(sqw_activation activation, real *to, const real *at,
-                           const real *gradient, int64_t count)
+static void elementwise_backward(sqw_activation activation, real *to, const real *at,
+                                 const real *gradient, int64_t count)
 {
     for (int64_t i = 0; i < count; i += LANES) {
         const vec slope = vslope(activation, load_up_to(at + i, count - i));
@@ -82,18 +84,21 @@ static void pull_back_each(sqw_activation activation, real *to, const real *at,
     }
 }
 
-static real *row_of(sqw_grid grid, int64_t row)
+static real *row_of(sqw_matrix_view matrix, int64_t row)
 {
-    return (real *)(grid.data + row * grid.row_stride);
+    return (real *)(matrix.data + row * matrix.row_stride);
 }
 
-static bool is_flat(sqw_grid grid, int64_t columns)
+static bool is_flat(sqw_matrix_view matrix, int64_t columns)
 {
-    return grid.row_stride == columns * REAL_BYTES;
+    return matrix.row_stride == columns * REAL_BYTES;
 }
 
-static void apply(sqw_activation activation, sqw_grid values, int64_t rows, int64_t columns)
+static void apply(sqw_activation activation, sqw_matrix_view values, int64_t rows, int64_t columns)
 {
+    assert(columns > 0);
+    assert(columns == 1 || values.column_stride == REAL_BYTES);
+
     if (activation.kind != SQW_ACT_SOFTMAX && is_flat(values, columns)) {
         columns *= rows;
         rows = 1;
@@ -102,13 +107,17 @@ static void apply(sqw_activation activation, sqw_grid values, int64_t rows, int6
         if (activation.kind == SQW_ACT_SOFTMAX)
             softmax(row_of(values, row), columns);
         else
-            apply_to_each(activation, row_of(values, row), columns);
+            elementwise(activation, row_of(values, row), columns);
     }
 }
 
-static void pull_back(sqw_activation activation, sqw_grid to, sqw_grid at, sqw_grid gradient,
-                      int64_t rows, int64_t columns)
+static void backward(sqw_activation activation, sqw_matrix_view to, sqw_matrix_view at,
+                     sqw_matrix_view gradient, int64_t rows, int64_t columns)
 {
+    assert(columns > 0);
+    assert(to.column_stride == REAL_BYTES && at.column_stride == REAL_BYTES &&
+           gradient.column_stride == REAL_BYTES);
+
     if (activation.kind != SQW_ACT_SOFTMAX && is_flat(to, columns) && is_flat(at, columns) &&
         is_flat(gradient, columns)) {
         columns *= rows;
@@ -116,11 +125,11 @@ static void pull_back(sqw_activation activation, sqw_grid to, sqw_grid at, sqw_g
     }
     for (int64_t row = 0; row < rows; row++) {
         if (activation.kind == SQW_ACT_SOFTMAX)
-            pull_back_softmax(row_of(to, row), row_of(at, row), row_of(gradient, row), columns);
+            softmax_backward(row_of(to, row), row_of(at, row), row_of(gradient, row), columns);
         else
-            pull_back_each(activation, row_of(to, row), row_of(at, row), row_of(gradient, row),
-                           columns);
+            elementwise_backward(activation, row_of(to, row), row_of(at, row),
+                                 row_of(gradient, row), columns);
     }
 }
 
-const sqw_activation_kernels KERNEL_TABLE(activation) = {apply, pull_back};
+const sqw_activation_kernels KERNEL_TABLE(activation) = {apply, backward};

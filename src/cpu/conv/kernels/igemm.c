@@ -1,43 +1,52 @@
-/* Convolution as an indirect GEMM, with a filter per lane. */
+/* Convolution as an indirect GEMM, with a filter per lane. From the outside in, the loops are:
+ *
+ *     convolve            MC rows at a time, or the whole block
+ *     multiply_block      groups, and their panels of NR filters
+ *     multiply_panel      k-blocks of at most KC taps and channels, sized for the L2 cache
+ *     multiply_k_block    tiles of MR rows
+ *     microkernel         taps, then channels, with the tile in registers
+ */
+#include <assert.h>
+
 #include "cpu/conv/kernels.h"
 #include "cpu/dispatch.h"
 #include "cpu/simd/partial.h"
 #include "math/elementary.h"
 
 enum {
-    TILE_ROWS = SQW_TILE_ROWS,
+    MR = SQW_MR,
     /* NEON keeps all the rows' scalars in registers at once, which leaves no room for four. */
-    TILE_VECTORS = VECTOR_REGISTERS < 32 ? 2
-                   : VECTOR_BYTES > 16   ? 4
-                                         : 3,
-    FEWEST_SUMS = 8, /* fewer could not hide the multiply-add's latency */
-    SHORT_TILE_ROWS = (FEWEST_SUMS + TILE_VECTORS - 1) / TILE_VECTORS,
-    PASS_ROWS = 24, /* whole tiles of any height */
+    NR_VECTORS = VECTOR_REGISTERS < 32 ? 2
+                 : VECTOR_BYTES > 16   ? 4
+                                       : 3,
+    MIN_ACCUMULATORS = 8, /* fewer could not hide the multiply-add's latency */
+    SHORT_MR = (MIN_ACCUMULATORS + NR_VECTORS - 1) / NR_VECTORS,
+    MC = 24, /* a multiple of every tile's height */
     PREFETCH_SCALARS = 1024 / REAL_BYTES,
-    PANEL_WIDTH = TILE_VECTORS * LANES,
+    NR = NR_VECTORS * LANES,
     FEW_CHANNELS = 4,
     SMALL_WEIGHT_BYTES = 64 * 1024,
-    SLAB_BYTES = 192 * 1024, /* stays in the L2 cache while a block's rows pass by */
-    SLAB_DEPTH = SLAB_BYTES / (PANEL_WIDTH * REAL_BYTES),
+    K_BLOCK_BYTES = 192 * 1024, /* stays in the L2 cache while a block's rows pass by */
+    KC = K_BLOCK_BYTES / (NR * REAL_BYTES),
 };
 
-_Static_assert((int)SLAB_DEPTH >= SQW_ADD_DEPTH, "sums that are added cannot rest in the targets");
+_Static_assert((int)KC >= SQW_MIN_KC, "SQW_EPILOGUE_ADD needs a single k-block");
 
-/* Part of a panel: some whole taps, or some channels of one tap. */
-typedef struct slab {
+/* A range of k within one panel: some whole taps, or some channels of one tap. */
+typedef struct k_block {
     const real *weights;
-    const real *bias; /* NULL to go on from what the targets hold */
+    const real *bias; /* NULL to continue from the partial sums in the output */
     int64_t first_tap, taps, first_channel, channels, first_filter, filters;
-    sqw_conv_ending ending;
-    const char *upcoming; /* the next block's input, of which each row fetches this much: */
-    int64_t upcoming_bytes;
-} slab;
+    sqw_epilogue epilogue;
+    const char *next_input; /* the part of the next block's input to prefetch */
+    int64_t prefetch_bytes; /* for each row */
+} k_block;
 
-typedef vec tile[FEWEST_SUMS][TILE_VECTORS];
+typedef vec tile[SQW_MAX_MR][NR_VECTORS];
 
 /* The size of a tile, all known at compile time unless the last vector is partial. */
 typedef struct tile_shape {
-    int height, vectors;
+    int mr, vectors;
     int64_t last_lanes;
 } tile_shape;
 
@@ -46,202 +55,217 @@ SQW_INLINE int64_t lanes_in(tile_shape shape, int v)
     return v < shape.vectors - 1 ? LANES : shape.last_lanes;
 }
 
-SQW_INLINE void begin_tile(tile sums, const slab *s, char *const *targets, tile_shape shape)
+SQW_INLINE void load_accumulators(tile acc, const k_block *kb, char *const *outputs,
+                                  tile_shape shape)
 {
     UNROLL
-    for (int i = 0; i < shape.height; i++) {
-        const real *target = (const real *)targets[i] + s->first_filter;
-        __builtin_prefetch(target + s->filters - 1, 1);
-        const real *from = s->bias ? s->bias : target;
+    for (int i = 0; i < shape.mr; i++) {
+        const real *output = (const real *)outputs[i] + kb->first_filter;
+        __builtin_prefetch(output + kb->filters - 1, 1);
+        const real *from = kb->bias ? kb->bias : output;
         UNROLL
         for (int v = 0; v < shape.vectors; v++)
-            sums[i][v] = load_up_to(from + v * LANES, lanes_in(shape, v));
+            acc[i][v] = load_up_to(from + v * LANES, lanes_in(shape, v));
     }
 }
 
-SQW_INLINE void add_channel(tile sums, const real *const *inputs, int64_t channel,
-                            const real *weights, tile_shape shape)
+SQW_INLINE void rank_1_update(tile acc, const real *const *inputs, int64_t channel,
+                              const real *weights, tile_shape shape)
 {
-    vec w[TILE_VECTORS];
+    vec w[NR_VECTORS];
     UNROLL
     for (int v = 0; v < shape.vectors; v++)
         w[v] = vload(weights + v * LANES);
     UNROLL
-    for (int i = 0; i < shape.height; i++) {
+    for (int i = 0; i < shape.mr; i++) {
         const vec x = vset(inputs[i][channel]);
         UNROLL
         for (int v = 0; v < shape.vectors; v++)
-            sums[i][v] = vfma(x, w[v], sums[i][v]);
+            acc[i][v] = vfma(x, w[v], acc[i][v]);
     }
 }
 
-/* A row may be repeated, so all targets are read before any is written. */
-SQW_INLINE void end_tile(tile sums, const slab *s, char *const *targets, tile_shape shape)
+/* The epilogue. A padded block repeats a row, so all outputs are read before any is written. */
+SQW_INLINE void store_accumulators(tile acc, const k_block *kb, char *const *outputs,
+                                   tile_shape shape)
 {
-    const sqw_conv_ending ending = s->ending;
-    real *rows[FEWEST_SUMS];
+    const sqw_epilogue epilogue = kb->epilogue;
+    real *rows[SQW_MAX_MR];
     UNROLL
-    for (int i = 0; i < shape.height; i++) {
-        rows[i] = (real *)targets[i] + s->first_filter;
+    for (int i = 0; i < shape.mr; i++) {
+        rows[i] = (real *)outputs[i] + kb->first_filter;
         UNROLL
         for (int v = 0; v < shape.vectors; v++) {
-            if (ending == SQW_CONV_RELU)
-                sums[i][v] = vat_least(sums[i][v], vset(0));
-            else if (ending == SQW_CONV_ADD)
-                sums[i][v] += load_up_to(rows[i] + v * LANES, lanes_in(shape, v));
+            if (epilogue == SQW_EPILOGUE_RELU)
+                acc[i][v] = vat_least(acc[i][v], vset(0));
+            else if (epilogue == SQW_EPILOGUE_ADD)
+                acc[i][v] += load_up_to(rows[i] + v * LANES, lanes_in(shape, v));
         }
     }
     UNROLL
-    for (int i = 0; i < shape.height; i++) {
+    for (int i = 0; i < shape.mr; i++) {
         UNROLL
         for (int v = 0; v < shape.vectors; v++)
-            store_up_to(rows[i] + v * LANES, sums[i][v], lanes_in(shape, v));
+            store_up_to(rows[i] + v * LANES, acc[i][v], lanes_in(shape, v));
     }
 }
 
-SQW_INLINE void multiply_tile(const slab *s, const sqw_conv_block *block, int64_t row,
-                              tile_shape shape)
+SQW_INLINE void microkernel(const k_block *kb, const sqw_conv_block *block, int64_t row,
+                            tile_shape shape)
 {
-    tile sums;
-    begin_tile(sums, s, block->targets + row, shape);
-    for (int64_t at = 0; at < shape.height * s->upcoming_bytes; at += SQW_CACHE_LINE)
-        __builtin_prefetch(s->upcoming + (row * s->upcoming_bytes + at), 0, 2);
-    const real *weights = s->weights;
+    tile acc;
+    load_accumulators(acc, kb, block->outputs + row, shape);
+    for (int64_t at = 0; at < shape.mr * kb->prefetch_bytes; at += SQW_CACHE_LINE)
+        __builtin_prefetch(kb->next_input + (row * kb->prefetch_bytes + at), 0, 2);
+    const real *weights = kb->weights;
     const intptr_t *starts = block->starts + row;
-    for (int64_t tap = s->first_tap; tap < s->first_tap + s->taps; tap++) {
-        const char *const *line = block->line + tap * block->tap_step;
-        const real *inputs[FEWEST_SUMS];
+    for (int64_t tap = kb->first_tap; tap < kb->first_tap + kb->taps; tap++) {
+        const char *const *tap_rows = block->indirection + tap * block->tap_step;
+        const real *inputs[SQW_MAX_MR];
         UNROLL
-        for (int i = 0; i < shape.height; i++)
-            inputs[i] = (const real *)line[starts[i]];
-        const int64_t end = s->first_channel + s->channels;
+        for (int i = 0; i < shape.mr; i++)
+            inputs[i] = (const real *)tap_rows[starts[i]];
+        const int64_t end = kb->first_channel + kb->channels;
 #pragma GCC unroll 4
-        for (int64_t channel = s->first_channel; channel < end; channel++) {
-            /* With several lines to a channel, the hardware does better on its own. */
+        for (int64_t channel = kb->first_channel; channel < end; channel++) {
+            /* When a step reads several cache lines, the hardware prefetches better. */
             if (shape.vectors * VECTOR_BYTES <= SQW_CACHE_LINE)
                 __builtin_prefetch(weights + PREFETCH_SCALARS);
-            add_channel(sums, inputs, channel, weights, shape);
+            rank_1_update(acc, inputs, channel, weights, shape);
             weights += shape.vectors * LANES;
         }
     }
-    end_tile(sums, s, block->targets + row, shape);
+    store_accumulators(acc, kb, block->outputs + row, shape);
 }
 
-static void multiply_slab(const slab *s, const sqw_conv_block *block)
+static void multiply_k_block(const k_block *kb, const sqw_conv_block *block)
 {
+    assert(kb->filters >= 1 && kb->filters <= NR);
+    assert(kb->taps * kb->channels <= KC);
+
     int64_t row = 0;
-    if (s->filters == PANEL_WIDTH) {
-        for (; block->rows - row > SHORT_TILE_ROWS; row += TILE_ROWS)
-            multiply_tile(s, block, row, (tile_shape){TILE_ROWS, TILE_VECTORS, LANES});
+    if (kb->filters == NR) {
+        for (; block->rows - row > SHORT_MR; row += MR)
+            microkernel(kb, block, row, (tile_shape){MR, NR_VECTORS, LANES});
         if (row < block->rows)
-            multiply_tile(s, block, row, (tile_shape){SHORT_TILE_ROWS, TILE_VECTORS, LANES});
+            microkernel(kb, block, row, (tile_shape){SHORT_MR, NR_VECTORS, LANES});
         return;
     }
+    /* A partial panel. Unrolling makes `vectors` a constant; the first that is wide enough takes
+     * all the rows. */
     UNROLL
-    for (int vectors = 1; vectors <= TILE_VECTORS; vectors++) {
-        const int64_t last_lanes = s->filters - (vectors - 1) * LANES;
-        const int height = vectors == 1 ? FEWEST_SUMS : TILE_ROWS;
-        for (; last_lanes <= LANES && row < block->rows; row += height)
-            multiply_tile(s, block, row, (tile_shape){height, vectors, last_lanes});
+    for (int vectors = 1; vectors <= NR_VECTORS; vectors++) {
+        const int64_t last_lanes = kb->filters - (vectors - 1) * LANES;
+        const int mr = vectors == 1 ? MIN_ACCUMULATORS : MR;
+        for (; last_lanes <= LANES && row < block->rows; row += mr)
+            microkernel(kb, block, row, (tile_shape){mr, vectors, last_lanes});
     }
 }
 
-/* Sums rest in the targets between slabs, which rounds nothing. Returns the next panel. */
-static const real *multiply_panel(const sqw_filter_bank *bank, const sqw_conv_block *block,
+/* Partial sums are kept in the output between k-blocks. They are stored as they are, so blocking
+ * changes no bit. Returns the next panel's weights. */
+static const real *multiply_panel(const sqw_conv_params *params, const sqw_conv_block *block,
                                   const real *weights, int64_t group, int64_t filter)
 {
-    const sqw_filter_shape *shape = &bank->shape;
-    const int64_t slab_taps = sqw_max(SLAB_DEPTH / shape->channels, 1);
-    slab s = {
+    const sqw_filter_shape *shape = &params->shape;
+    const int64_t taps_per_k_block = sqw_max(KC / shape->channels, 1);
+    k_block kb = {
         .weights = weights,
         .first_filter = group * shape->filters + filter,
-        .filters = sqw_min(shape->filters - filter, PANEL_WIDTH),
+        .filters = sqw_min(shape->filters - filter, NR),
     };
-    s.bias = (const real *)bank->bias + s.first_filter;
-    if (block->upcoming) {
-        const int64_t panels = sqw_ceil_div(shape->filters, PANEL_WIDTH);
-        s.upcoming_bytes = sqw_ceil_div(shape->channels * REAL_BYTES, panels);
-        s.upcoming = block->upcoming +
-                     (group * panels + filter / PANEL_WIDTH) * block->rows * s.upcoming_bytes;
+    kb.bias = (const real *)params->bias + kb.first_filter;
+    if (block->next_input) {
+        const int64_t panels = sqw_ceil_div(shape->filters, NR);
+        kb.prefetch_bytes = sqw_ceil_div(shape->channels * REAL_BYTES, panels);
+        kb.next_input =
+            block->next_input + (group * panels + filter / NR) * block->rows * kb.prefetch_bytes;
     }
-    for (s.first_tap = 0; s.first_tap < shape->taps; s.first_tap += s.taps) {
-        s.taps = sqw_min(shape->taps - s.first_tap, slab_taps);
-        for (int64_t channel = 0; channel < shape->channels; channel += s.channels) {
-            s.first_channel = group * shape->channels + channel;
-            s.channels = sqw_min(shape->channels - channel, SLAB_DEPTH);
+    for (kb.first_tap = 0; kb.first_tap < shape->taps; kb.first_tap += kb.taps) {
+        kb.taps = sqw_min(shape->taps - kb.first_tap, taps_per_k_block);
+        for (int64_t channel = 0; channel < shape->channels; channel += kb.channels) {
+            kb.first_channel = group * shape->channels + channel;
+            kb.channels = sqw_min(shape->channels - channel, KC);
             const bool last =
-                s.first_tap + s.taps == shape->taps && channel + s.channels == shape->channels;
-            s.ending = last ? bank->ending : SQW_CONV_STORE;
-            multiply_slab(&s, block);
-            s.weights += s.taps * s.channels * sqw_round_up(s.filters, LANES);
-            s.bias = NULL;
-            s.upcoming_bytes = 0;
+                kb.first_tap + kb.taps == shape->taps && channel + kb.channels == shape->channels;
+            kb.epilogue = last ? params->epilogue : SQW_EPILOGUE_STORE;
+            multiply_k_block(&kb, block);
+            kb.weights += kb.taps * kb.channels * sqw_round_up(kb.filters, LANES);
+            kb.bias = NULL;
+            kb.prefetch_bytes = 0;
         }
     }
-    return s.weights;
+    return kb.weights;
 }
 
-static void multiply_block(const sqw_filter_bank *bank, const sqw_conv_block *block)
+static void multiply_block(const sqw_conv_params *params, const sqw_conv_block *block)
 {
-    const real *weights = (const real *)bank->weights;
-    for (int64_t group = 0; group < bank->shape.groups; group++)
-        for (int64_t filter = 0; filter < bank->shape.filters; filter += PANEL_WIDTH)
-            weights = multiply_panel(bank, block, weights, group, filter);
+    const real *weights = (const real *)params->weights;
+    for (int64_t group = 0; group < params->shape.groups; group++)
+        for (int64_t filter = 0; filter < params->shape.filters; filter += NR)
+            weights = multiply_panel(params, block, weights, group, filter);
 }
 
-/* With few channels, going from tap to tap costs as much as the products. Once the line's rows lie
- * end to end, all taps are one long tap. */
-static bool joins_taps(const sqw_filter_shape *shape)
+/* With few channels, stepping from tap to tap costs as much as the products. So the input rows
+ * are copied end to end, and all taps are merged into one tap of more channels. */
+static bool merges_taps(const sqw_filter_shape *shape)
 {
     return shape->groups == 1 && shape->taps > 1 && shape->channels <= FEW_CHANNELS;
 }
 
 static int64_t scratch_bytes(const sqw_filter_shape *shape, int64_t positions)
 {
-    if (!joins_taps(shape))
+    if (!merges_taps(shape))
         return 0;
     return sqw_size_product(positions, (int64_t)sizeof(char *) + shape->channels * REAL_BYTES);
 }
 
-static void convolve(const sqw_filter_bank *given_bank, const sqw_conv_block *given_block,
+static void convolve(const sqw_conv_params *given_params, const sqw_conv_block *given_block,
                      char *scratch)
 {
-    sqw_filter_bank bank = *given_bank;
+    assert(sqw_is_valid_block(given_block, given_params->shape.taps));
+    assert(scratch || !merges_taps(&given_params->shape));
+    assert(given_params->epilogue != SQW_EPILOGUE_ADD ||
+           given_params->shape.taps * given_params->shape.channels <= SQW_MIN_KC);
+
+    sqw_conv_params params = *given_params;
     sqw_conv_block block = *given_block;
-    if (joins_taps(&bank.shape) && block.tap_step == 1) {
-        block.line = (const char **)scratch;
-        real *joined = (real *)(block.line + block.positions);
+    if (merges_taps(&params.shape) && block.tap_step == 1) {
+        block.indirection = (const char **)scratch;
+        real *merged = (real *)(block.indirection + block.positions);
         for (int64_t i = 0; i < block.positions; i++) {
-            block.line[i] = (const char *)joined;
+            block.indirection[i] = (const char *)merged;
             UNROLL
             for (int channel = 0; channel < FEW_CHANNELS; channel++)
-                if (channel < bank.shape.channels)
-                    *joined++ = ((const real *)given_block->line[i])[channel];
+                if (channel < params.shape.channels)
+                    *merged++ = ((const real *)given_block->indirection[i])[channel];
         }
-        bank.shape.channels *= bank.shape.taps;
-        bank.shape.taps = 1;
-        block.upcoming = NULL;
+        params.shape.channels *= params.shape.taps;
+        params.shape.taps = 1;
+        block.next_input = NULL;
     }
 
-    /* Many small panels pass by a few rows at a time, so that those are read and written nearly in
-     * order. */
-    const sqw_filter_shape *shape = &bank.shape;
+    /* With many small panels, all of them run on MC rows before the next rows are touched, so
+     * that memory is read and written nearly in order. */
+    const sqw_filter_shape *shape = &params.shape;
     const int64_t filters = shape->groups * shape->filters;
     const bool small = filters * shape->taps * shape->channels * REAL_BYTES <= SMALL_WEIGHT_BYTES;
-    const int64_t step = small && filters > 4 * PANEL_WIDTH ? PASS_ROWS : block.rows;
+    const int64_t step = small && filters > 4 * NR ? MC : block.rows;
     for (int64_t row = 0; row < given_block->rows; row += step) {
         block.rows = sqw_min(given_block->rows - row, step);
         block.starts = given_block->starts + row;
-        block.targets = given_block->targets + row;
-        multiply_block(&bank, &block);
-        if (block.upcoming)
-            block.upcoming += step * shape->groups * shape->channels * REAL_BYTES;
+        block.outputs = given_block->outputs + row;
+        multiply_block(&params, &block);
+        if (block.next_input)
+            block.next_input += step * shape->groups * shape->channels * REAL_BYTES;
     }
 }
 
-const sqw_conv_method KERNEL_TABLE(gemm) = {
-    .panel_width = PANEL_WIDTH,
-    .granule = LANES,
+const sqw_conv_method KERNEL_TABLE(igemm) = {
+    .name = "indirect GEMM",
+    .mr = MR,
+    .nr = NR,
+    .nr_step = LANES,
     .scratch = scratch_bytes,
     .convolve = convolve,
 };

@@ -1,10 +1,12 @@
 /* Copying, transposing and adding up matrices. */
 #include "cpu/conv/matrix.h"
 
+#include <assert.h>
+
 #include "cpu/dispatch.h"
 #include "cpu/simd/partial.h"
 
-/* Rows without gaps between their columns: listed, or else evenly spaced. */
+/* Contiguous rows, given by a list of pointers or by a stride. */
 typedef struct row_source {
     bool is_listed;
     const char *const *list;
@@ -20,7 +22,7 @@ SQW_INLINE const real *row_at(row_source from, int64_t row)
 
 /* Transposes LANES rows of `loaded` columns, and stores those from `skipped` on. Where that is a
  * constant, the compiler drops the other columns' shuffles. */
-SQW_INLINE void transpose_square(sqw_grid to, row_source from, int64_t row, int64_t column,
+SQW_INLINE void transpose_square(sqw_matrix_view to, row_source from, int64_t row, int64_t column,
                                  int skipped, int64_t loaded)
 {
     vec square[LANES];
@@ -34,15 +36,15 @@ SQW_INLINE void transpose_square(sqw_grid to, row_source from, int64_t row, int6
             vstore((real *)(to.data + (column + i) * to.row_stride) + row, square[i]);
 }
 
-/* The last square of a column of them overlaps the one before it. */
-SQW_INLINE void transpose_squares(sqw_grid to, row_source from, int64_t rows, int64_t column,
+/* Goes down the rows. The last square overlaps the one before it, so that it is whole. */
+SQW_INLINE void transpose_squares(sqw_matrix_view to, row_source from, int64_t rows, int64_t column,
                                   int skipped, int64_t loaded)
 {
     for (int64_t row = 0; row < rows; row += LANES)
         transpose_square(to, from, sqw_min(row, rows - LANES), column, skipped, loaded);
 }
 
-SQW_INLINE void transpose(sqw_grid to, row_source from, int64_t rows, int64_t columns)
+SQW_INLINE void transpose(sqw_matrix_view to, row_source from, int64_t rows, int64_t columns)
 {
     enum { QUARTER = (LANES + 3) / 4 };
     if (rows < LANES || columns <= LANES / 4) {
@@ -72,40 +74,43 @@ SQW_INLINE void transpose(sqw_grid to, row_source from, int64_t rows, int64_t co
         transpose_squares(to, from, rows, columns - LANES, LANES - QUARTER, LANES);
 }
 
-static void transpose_rows(sqw_grid to, const char *const *rows, int64_t count, int64_t first,
-                           int64_t columns)
+static void transpose_rows(sqw_matrix_view to, const char *const *rows, int64_t count,
+                           int64_t first, int64_t columns)
 {
+    assert(to.column_stride == REAL_BYTES);
+
     transpose(to, (row_source){.is_listed = true, .list = rows, .first_column = first}, count,
               columns);
 }
 
-static sqw_grid transposed(sqw_grid grid)
+static sqw_matrix_view transposed(sqw_matrix_view matrix)
 {
-    return (sqw_grid){grid.data, grid.column_stride, grid.row_stride};
+    return (sqw_matrix_view){matrix.data, matrix.column_stride, matrix.row_stride};
 }
 
-/* `from` has `rows` rows, without gaps. */
-static void copy_transposing(sqw_grid to, sqw_grid from, int64_t rows, int64_t columns)
+/* `from` has `rows` contiguous rows. */
+static void copy_transposing(sqw_matrix_view to, sqw_matrix_view from, int64_t rows,
+                             int64_t columns)
 {
     enum { BAND = 64 }; /* so many rows of `to` stay in the cache while they are filled */
     for (int64_t column = 0; column < columns; column += BAND) {
-        const row_source source = {
+        const row_source input = {
             .first = from.data, .stride = from.row_stride, .first_column = column};
-        transpose(sqw_grid_from(to, column, 0), source, rows, sqw_min(columns - column, BAND));
+        transpose(sqw_submatrix(to, column, 0), input, rows, sqw_min(columns - column, BAND));
     }
 }
 
-static void copy_by_rows(sqw_grid to, sqw_grid from, int64_t rows, int64_t columns)
+static void copy_by_rows(sqw_matrix_view to, sqw_matrix_view from, int64_t rows, int64_t columns)
 {
-    const bool no_gaps = to.column_stride == REAL_BYTES && from.column_stride == REAL_BYTES;
-    if (no_gaps && to.row_stride == columns * REAL_BYTES && from.row_stride == to.row_stride) {
+    const bool contiguous = to.column_stride == REAL_BYTES && from.column_stride == REAL_BYTES;
+    if (contiguous && to.row_stride == columns * REAL_BYTES && from.row_stride == to.row_stride) {
         memcpy(to.data, from.data, (size_t)(rows * to.row_stride));
         return;
     }
     for (int64_t row = 0; row < rows; row++) {
         char *out = to.data + row * to.row_stride;
         const char *in = from.data + row * from.row_stride;
-        if (no_gaps)
+        if (contiguous)
             for (int64_t c = 0; c < columns; c += LANES)
                 store_up_to((real *)out + c, load_up_to((const real *)in + c, columns - c),
                             columns - c);
@@ -116,8 +121,10 @@ static void copy_by_rows(sqw_grid to, sqw_grid from, int64_t rows, int64_t colum
     }
 }
 
-static void copy(sqw_grid to, sqw_grid from, int64_t rows, int64_t columns)
+static void copy(sqw_matrix_view to, sqw_matrix_view from, int64_t rows, int64_t columns)
 {
+    assert(rows >= 0 && columns >= 0);
+
     if (to.column_stride != REAL_BYTES && to.row_stride == REAL_BYTES)
         copy(transposed(to), transposed(from), columns, rows);
     else if (to.column_stride == REAL_BYTES && from.column_stride != REAL_BYTES &&
@@ -127,8 +134,10 @@ static void copy(sqw_grid to, sqw_grid from, int64_t rows, int64_t columns)
         copy_by_rows(to, from, rows, columns);
 }
 
-static void add_rows(char *to, sqw_grid from, int64_t rows, int64_t columns)
+static void add_rows(char *to, sqw_matrix_view from, int64_t rows, int64_t columns)
 {
+    assert(columns == 1 || from.column_stride == REAL_BYTES);
+
     enum { ROWS_AT_ONCE = 32 };
     for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE) {
         const int64_t end = sqw_min(first + ROWS_AT_ONCE, rows);
@@ -142,4 +151,4 @@ static void add_rows(char *to, sqw_grid from, int64_t rows, int64_t columns)
     }
 }
 
-const sqw_grid_kernels KERNEL_TABLE(grid) = {REAL_BYTES, copy, transpose_rows, add_rows};
+const sqw_matrix_kernels KERNEL_TABLE(matrix) = {REAL_BYTES, copy, transpose_rows, add_rows};
