@@ -18,13 +18,16 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture
 def compile_c(prefix, tmp_path):
-    """Builds a C file against the installed libraries and returns the program."""
+    """Builds a C file against the installed libraries and returns the program.
 
-    def build(source):
+    `headers` names a folder to use in place of the installed headers.
+    """
+
+    def build(source, headers=None):
         (lib,) = {path.parent for path in prefix.rglob("libseqwave.so")}
         program = tmp_path / "program"
         flags = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
-        includes = abi.include_flags(prefix)
+        includes = [f"-I{headers}"] if headers else abi.include_flags(prefix)
         libraries = [f"-L{lib}", f"-Wl,-rpath,{lib}", "-lseqwave_acl", "-lseqwave", "-lm"]
         compiler = os.environ.get("CC", "cc")
         subprocess.run([compiler, *flags, *includes, source, *libraries, "-o", program], check=True)

@@ -45,8 +45,11 @@ def test_the_names_of_python_and_the_command_are_those_recorded(prefix):
     assert sorted(names - recorded) == [], "add these to names.txt"
 
 
-def test_the_frozen_c_client(compile_c):
-    assert abi.output(compile_c(HERE / "frozen_client.c")) == "ok\n"
+@pytest.mark.parametrize("headers", [None, HERE / "headers-0.1.0"], ids=["today's", "0.1.0"])
+@pytest.mark.parametrize("client", ["frozen_client.c", "frozen_structs.c"])
+def test_a_frozen_c_client(compile_c, client, headers):
+    """With the headers of 0.1.0, which are never edited, it stands for a binary of that time."""
+    assert abi.output(compile_c(HERE / client, headers)) == "ok\n"
 
 
 def test_the_frozen_python_client(tmp_path):
