@@ -56,7 +56,7 @@ def main() -> None:
     if "page" in options.sections:
         from bench.page import write_page
 
-        write_page()
+        write_page([name for name in options.sections if name != "page"])
 
 
 main()

@@ -82,7 +82,6 @@ class Contest:
         self,
         ours: Sequence[Entry],
         rivals: Sequence[Entry],
-        goals: dict[str, float] | None = None,
         *,
         seconds: float = 1.0,
         min_rounds: int = 5,
@@ -105,7 +104,7 @@ class Contest:
                 ratio = float(np.median(np.divide(times[rival], times[entry])))
                 ratios[rival.name] = min(ratio, ratios.get(rival.name, math.inf))
             median = statistics.median(times[entry])
-            rows.append(Row(entry.name, median, ratios, goals or {}, floors))
+            rows.append(Row(entry.name, median, ratios, floors))
         return rows
 
 

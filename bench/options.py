@@ -2,21 +2,22 @@
 
 import argparse
 
-from bench.sections import AVX2_PREFIX, KERNELS, SECTIONS, SWEEPS, TRAINING
+from bench.sections import AVX2_PREFIX, KERNELS, PARTS, SECTIONS, SWEEPS
 
 AVX2_SECTIONS = [AVX2_PREFIX + name for name in KERNELS]
 EVERYTHING = [*SECTIONS, *SWEEPS, *AVX2_SECTIONS, "page"]
-GROUPS = {"training": list(TRAINING), "sweeps": list(SWEEPS), "avx2": AVX2_SECTIONS}
+GROUPS = {**PARTS, "avx2": AVX2_SECTIONS}
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description="Times seqwave against its rivals. Each section saves its figures in "
-        "build/bench-results, and `page` writes docs/performance.md from what is there.",
+        "build/bench-results. `page` rewrites the parts of docs/performance.md that belong to the "
+        "sections named with it, or on its own every part that has saved figures.",
         epilog="SEQWAVE_BUILD names the CMake build with the C rivals (default: build/release).",
     )
-    known = ", ".join([*EVERYTHING, *GROUPS])
+    known = ", ".join(dict.fromkeys([*EVERYTHING, *GROUPS]))
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{known} (default: all)")
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="only workloads with this name; saves nothing"

@@ -1,25 +1,26 @@
-"""Fills bench/page.md with the saved figures, which gives docs/performance.md."""
+"""Writes docs/performance.md: the text of bench/page.md, with a part's figures at each {{name}}.
 
+The page itself is the record of past runs. A part that is not rewritten keeps what stands between
+its two markers, and the chart is drawn from the finished page.
+"""
+
+import re
 import statistics
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from string import Template
 
 from bench.chart import write_chart
 from bench.results import ROOT, Row, Section
-from bench.sections import AVX2_PREFIX, KERNELS, SECTIONS, SWEEPS, TRAINING
+from bench.sections import KERNELS, PARTS
 
 PAGE = ROOT / "docs/performance.md"
-
-
-def _load(names: Iterable[str]) -> list[Section]:
-    return [section for name in names if (section := Section.load(name))]
-
-
-def _rows(sections: Iterable[Section]) -> list[Row]:
-    return [row for section in sections for row in section.rows]
+CHARTED = (*KERNELS, "training")
+MARKED_PART = re.compile(r"<!-- begin ([\w-]+) -->\n\n(.*?)\n\n<!-- end \1 -->", re.DOTALL)
+# A timed row of a table of ratios: its workload, its best rival and ratio, and its floor's.
+TIMED_ROW = re.compile(
+    r"^\| ([^|]+) \| \d[^|]* \| ([^|]+) ([\d.]+) \| (?:([^|]+) ([\d.]+))? \|", re.MULTILINE
+)
 
 
 def _table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
@@ -27,27 +28,25 @@ def _table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
 
 
 def _cell(row: Row, names: Iterable[str | None]) -> str:
-    return ", ".join(row.describe(name, "**missed**") for name in names if name)
+    return ", ".join(row.describe(name) for name in names if name)
 
 
 def _ratios(rows: Sequence[Row]) -> str:
     lines = []
     for row in rows:
         rival, floor = row.best(floor=False), row.best(floor=True)
-        others = [name for name in row.ratios | row.goals if name not in (rival, floor)]
+        others = [name for name in row.ratios if name not in (rival, floor)]
         cells = (_cell(row, [rival]), _cell(row, [floor]), _cell(row, others))
         lines.append((row.workload, row.duration(), *cells))
-    return _table(("Workload", "Time", "Best rival", "Floor", "Others"), lines)
+    return _table(("Workload", "Time", "Best rival", "Floor", "Others"), lines) if rows else ""
 
 
 def _costs(rows: Sequence[Row]) -> str:
-    lines = [(row.workload, _cell(row, row.ratios | row.goals)) for row in rows]
-    return _table(("Workload", "Cost"), lines)
+    lines = [(row.workload, _cell(row, row.ratios)) for row in rows]
+    return _table(("Workload", "Cost (less is better)"), lines) if rows else ""
 
 
 def _cliffs(rows: Sequence[Row]) -> str:
-    if not rows:
-        return "The sweep has not been run."
     families = defaultdict(list)
     for row in rows:
         if (ratio := row.ratios["torch"]) < 1:
@@ -62,52 +61,57 @@ def _cliffs(rows: Sequence[Row]) -> str:
     return f"{summary}\n\n{_table(('Sweep', 'Point (ratio)'), lines)}" if lines else summary
 
 
-def _verdict(rows: Sequence[Row]) -> str:
-    met = [name in row.ratios and row.meets(name) for row in rows for name in row.goals]
-    return f"{sum(met)} of the {len(met)} goals below are met."
-
-
-def _versions(sections: Sequence[Section]) -> str:
-    return ", ".join(dict.fromkeys(f"{k} {v}" for s in sections for k, v in s.versions.items()))
-
-
-def _setup(sections: Sequence[Section], held: Sequence[Section]) -> str:
-    machine = sections[0].machine
-    for section in sections:
-        if section.machine != machine:
-            sys.exit(
-                f"{section.name} was measured on {section.machine}, but {sections[0].name} on "
-                f"{machine}; measure them again on one machine and tier"
-            )
-    dates = sorted({section.date for section in (*sections, *held)})
-    lines = [
-        f"{machine['cpu']}, {machine['cores']} cores, on the `{machine['isa']}` tier; "
-        f"measured {', '.join(dates)}.",
-        f"{_versions(sections)}.",
-    ]
-    if held:
-        lines.append(f"Held to AVX2, seqwave and rivals alike: {_versions(held)}.")
-    skipped = {name: why for s in (*sections, *held) for name, why in s.skipped.items()}
-    lines += [f"Skipped {name}: {why}." for name, why in skipped.items()]
-    if missing := [name for name in SECTIONS | SWEEPS if name not in {s.name for s in sections}]:
-        lines.append(f"Not measured: {', '.join(missing)}.")
-    return "\n".join(f"- {line}" for line in lines)
-
-
-def write_page() -> None:
-    sections, sweeps = _load(SECTIONS), _load(SWEEPS)
-    held = _load(AVX2_PREFIX + name for name in KERNELS)
-    charted = [row for row in _rows(_load(KERNELS | TRAINING)) if row.seconds is not None]
-    if not charted:
-        sys.exit("There are no saved figures yet: run `python -m bench` first")
-    rows = _rows(sections) + [replace(r, workload=f"AVX2: {r.workload}") for r in _rows(held)]
-    text = Template((ROOT / "bench/page.md").read_text(encoding="utf-8")).substitute(
-        verdict=_verdict(rows),
-        setup=_setup(sections + sweeps, held),
-        ratios=_ratios([row for row in rows if not row.is_cost]),
-        costs=_costs([row for row in rows if row.is_cost]),
-        cliffs=_cliffs(_rows(sweeps)),
+def _setup(sections: Sequence[Section]) -> str:
+    machines = dict.fromkeys(
+        "{cpu}, {cores} cores, `{isa}` tier, {date}".format(**s.machine, date=s.date)
+        for s in sections
     )
+    versions = dict.fromkeys(f"{k} {v}" for s in sections for k, v in s.versions.items())
+    skipped = {name: why for s in sections for name, why in s.skipped.items()}
+    notes = "".join(f" Skipped {name}: {why}." for name, why in skipped.items())
+    return f"<sub>Measured on {' and '.join(machines)}, with {', '.join(versions)}.{notes}</sub>"
+
+
+def _figures(part: str, sections: Sequence[Section]) -> str:
+    rows = [row for section in sections for row in section.rows]
+    if part == "sweeps":
+        tables = [_cliffs(rows)]
+    else:
+        tables = [
+            _ratios([r for r in rows if not r.is_cost]),
+            _costs([r for r in rows if r.is_cost]),
+        ]
+    return "\n\n".join(filter(None, [*tables, _setup(sections)]))
+
+
+def _timed_rows(figures: str) -> Iterable[Row]:
+    for workload, rival, ratio, floor, floor_ratio in TIMED_ROW.findall(figures):
+        floors = {floor: float(floor_ratio)} if floor else {}
+        yield Row(workload, None, {rival: float(ratio), **floors}, list(floors))
+
+
+def write_page(measured: Sequence[str]) -> None:
+    """Rewrites the parts of those sections, or with none named every part that is saved."""
+    parts = dict(MARKED_PART.findall(PAGE.read_text(encoding="utf-8")))
+    for part, names in PARTS.items():
+        if measured and not set(names) & set(measured):
+            continue
+        sections = [section for name in names if (section := Section.load(name))]
+        if len(sections) == len(names):
+            parts[part] = _figures(part, sections)
+            print(f"Rewrote the part '{part}'")
+        elif sections:
+            print(f"Kept the part '{part}', which needs all of {', '.join(names)}")
+
+    template = (ROOT / "bench/page.md").read_text(encoding="utf-8")
+    for part in PARTS:
+        if (place := "{{" + part + "}}") not in template:
+            sys.exit(f"bench/page.md has no {place}")
+        figures = parts.get(part, "This has not been measured.")
+        template = template.replace(
+            place, f"<!-- begin {part} -->\n\n{figures}\n\n<!-- end {part} -->"
+        )
+    charted = [row for part in CHARTED for row in _timed_rows(parts.get(part, ""))]
     write_chart(charted, PAGE.with_suffix(".svg"))
-    PAGE.write_text(text, encoding="utf-8")
+    PAGE.write_text(template, encoding="utf-8")
     print(f"Wrote {PAGE.relative_to(ROOT)}")

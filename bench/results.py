@@ -21,32 +21,17 @@ class Row:
     workload: str
     seconds: float | None
     ratios: dict[str, float]
-    goals: dict[str, float] = field(default_factory=dict)
     floors: list[str] = field(default_factory=list)  # names in `ratios` that do less than the job
-    is_cost: bool = False  # the figures are costs instead, and the goals upper limits
-
-    def meets(self, name: str) -> bool:
-        ratio, goal = self.ratios[name], self.goals[name]
-        return ratio <= goal if self.is_cost else ratio >= goal
+    is_cost: bool = False  # the figures are costs instead, so less is better
 
     def best(self, *, floor: bool) -> str | None:
         """The name of the fastest floor, or of the fastest rival."""
         names = [name for name in self.ratios if (name in self.floors) == floor]
         return min(names, key=self.ratios.__getitem__, default=None)
 
-    def describe(self, name: str, missed: str = "MISSED") -> str:
-        if name not in self.ratios:
-            return f"{name} not measured"
+    def describe(self, name: str) -> str:
         ratio = self.ratios[name]
-        text = f"{ratio:.{2 if ratio < 20 else 1}f}"
-        if name not in self.goals:
-            return f"{name} {text}"
-        goal = f"{self.goals[name]:.3g}" if self.goals[name] >= 1 else f"{self.goals[name]:.2f}"
-        if self.meets(name):
-            return f"{name} {text} (goal {goal}: met)"
-        if float(text) == float(goal):  # a miss must not look like a tie
-            text = f"{ratio:.4f}"
-        return f"{name} {text} (goal {goal}: {missed})"
+        return f"{name} {ratio:.{2 if ratio < 20 else 1}f}"
 
     def duration(self) -> str:
         if self.seconds is None:
@@ -55,18 +40,18 @@ class Row:
         return f"{self.seconds * scale:.3g} {unit}"
 
     def __str__(self) -> str:
-        figures = ", ".join(self.describe(name) for name in self.ratios | self.goals)
+        figures = ", ".join(self.describe(name) for name in self.ratios)
         return f"{self.workload:<44} {self.duration():>8}  {figures}"
 
 
 _UNITS = ((1.0, "s"), (1e3, "ms"), (1e6, "µs"))
 
 
-def geometric_mean(workload: str, rows: Sequence[Row], goals: dict[str, float]) -> Row:
+def geometric_mean(workload: str, rows: Sequence[Row]) -> Row:
     ratios = {
         name: statistics.geometric_mean(row.ratios[name] for row in rows) for name in rows[0].ratios
     }
-    return Row(workload, None, ratios, goals, rows[0].floors)
+    return Row(workload, None, ratios, rows[0].floors)
 
 
 @dataclass

@@ -31,3 +31,12 @@ SWEEPS = {
     "sweep-conv-64": "sweeps:convolution_shapes:float64",
     "sweep-strides": "sweeps:row_strides",
 }
+
+# The parts of the page, each with the sections that it is written from. bench/page.md places them.
+PARTS = {
+    **{name: [name] for name in (*KERNELS, "threads", "scaling")},
+    **{AVX2_PREFIX + name: [AVX2_PREFIX + name] for name in KERNELS},
+    "training": list(TRAINING),
+    "command": ["corpus", "corpus-memory"],
+    "sweeps": list(SWEEPS),
+}

@@ -31,13 +31,13 @@ def speed(contest: Contest) -> Iterator[Row]:
         ratio = _figure(report, r"^  ratio +([\d.]+)")
         quarter = _figure(report, r"^  on a quarter .* (\d+) us a file")
         growth = _figure(report, r"^  seqwave .* (\d+) us a file") / quarter
-        yield Row(workload, seconds, {"torchaudio script": ratio}, {"torchaudio script": 3})
+        yield Row(workload, seconds, {"torchaudio script": ratio})
         workload = "The command, 10,000 files against 2,500"
-        yield Row(workload, None, {"time per file": growth}, {"time per file": 1.1}, is_cost=True)
+        yield Row(workload, None, {"time per file": growth}, is_cost=True)
 
 
 def memory(contest: Contest) -> Iterator[Row]:
     if contest.wants(workload := "The command on a three-hour file, worst preset"):
         peaks = re.findall(r"^  \w+ +([\d.]+) +([\d.]+)$", _report("memory"), re.MULTILINE)
         worst = max(float(peak) for layouts in peaks for peak in layouts)
-        yield Row(workload, None, {"resident MB": worst}, {"resident MB": 100}, is_cost=True)
+        yield Row(workload, None, {"resident MB": worst}, is_cost=True)

@@ -20,8 +20,6 @@ THIN = {
     "depthwise": (32, 100, 256, 256, 31, 256),
     "few filters": (4096, 24, 10, 2, 3, 1),
 }
-DENSE_GOALS = {"padded torch": 4.0, "packed torch": 1, "MKL GEMM": 1, "OpenBLAS GEMM": 1}
-THIN_GOALS = {"depthwise": {"packed torch": 2.0}, "few filters": {"packed torch": 3.0}}
 
 
 def _gemms(contest: Contest, job: Convolution) -> list[Entry]:
@@ -48,7 +46,7 @@ def run(contest: Contest) -> Iterator[Row]:
             *contest.optional("fused oneDNN", fused_convolution, job),
         ]
         if name in DENSE:
-            yield from contest.compare([ours], rivals + _gemms(contest, job), DENSE_GOALS)
+            yield from contest.compare([ours], rivals + _gemms(contest, job))
         else:
             rivals.append(copy_floor(job.x.values, ours.call().values))
-            yield from contest.compare([ours], rivals, THIN_GOALS[name], seconds=0.5)
+            yield from contest.compare([ours], rivals, seconds=0.5)

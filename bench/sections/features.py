@@ -63,7 +63,7 @@ def run(contest: Contest) -> Iterator[Row]:
         rivals += whole_or_by_clip(name, recipe, torch.from_numpy(x))
     rivals.append(copy_floor(x, whisper(x)))
     ours = Entry("Whisper log-mel", partial(whisper, x))
-    yield from contest.compare([ours], rivals, {"torch": 12}, seconds=2)
+    yield from contest.compare([ours], rivals, seconds=2)
 
     kaldi = sw.Features("kaldi")
     ours = Entry("Kaldi filter bank", partial(kaldi, x))
@@ -73,4 +73,4 @@ def run(contest: Contest) -> Iterator[Row]:
             *contest.optional("torchaudio", _torchaudio_kaldi, x),
             copy_floor(x, kaldi(x)),
         ]
-        yield from contest.compare([ours], rivals, {"kaldi-native-fbank": 5})
+        yield from contest.compare([ours], rivals)

@@ -49,4 +49,4 @@ def run(contest: Contest) -> Iterator[Row]:
                 Entry("NumPy", partial(np.pad, x, [(pad, pad) for pad in pads], "reflect")),
                 copy_floor(x, ours.call()),
             ]
-            yield from contest.compare([ours], rivals, {"copy": 1 / 1.1}, seconds=0.8, tolerance=0)
+            yield from contest.compare([ours], rivals, seconds=0.8, tolerance=0)

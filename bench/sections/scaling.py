@@ -60,8 +60,8 @@ def _ten_times(contest: Contest) -> Iterator[tuple[Row, Entry, Entry]]:
         if contest.wants(workload := f"Ten times the length, {name}"):
             small, large = Entry("small", make_small(), None), Entry(workload, make_large(), None)
             (row,) = contest.compare([large], [small], seconds=0.6)
-            costs, limits = {"time": 1 / row.ratios["small"]}, {"time": 11.0, "memory": 11}
-            yield Row(workload, row.seconds, costs, limits, is_cost=True), small, large
+            costs = {"time": 1 / row.ratios["small"]}
+            yield Row(workload, row.seconds, costs, is_cost=True), small, large
 
 
 def _three_hours(contest: Contest) -> Iterator[Row]:
@@ -70,8 +70,7 @@ def _three_hours(contest: Contest) -> Iterator[Row]:
     x = np.tile(noise(60 * SAMPLE_RATE, dtype=np.int16), 3 * 60)
     measured = (_peak_growth(partial(sw.Features(preset), x)) for preset in PRESETS)
     extra = max(growth - result.nbytes for growth, result in measured)
-    name = "MB beyond the output"
-    yield Row(workload, None, {name: extra / 1e6}, {name: 10}, is_cost=True)
+    yield Row(workload, None, {"MB beyond the output": extra / 1e6}, is_cost=True)
 
 
 def run(contest: Contest) -> Iterator[Row]:

@@ -15,14 +15,10 @@ from bench.sections.convolution import DENSE
 from bench.sections.padding import our_padding
 from bench.torch_rivals import Convolution
 
-GOAL = 1.8
-NEVER_SLOWER = 0.97  # two timings of the same code differ by up to this
-
 
 def _two_against_one(
     contest: Contest,
     entry: Entry,
-    goal: float,
     between: Callable[[], object] = lambda: None,
     seconds: float = 0.6,
 ) -> list[Row]:
@@ -32,7 +28,7 @@ def _two_against_one(
 
     two = replace(entry, name=f"Two threads, {entry.name}", before=partial(prepare, 2))
     one = replace(entry, name="one thread", before=partial(prepare, 1))
-    return contest.compare([two], [one], {one.name: goal}, seconds=seconds, tolerance=0)
+    return contest.compare([two], [one], seconds=seconds, tolerance=0)
 
 
 def _control(contest: Contest) -> list[Row]:
@@ -63,10 +59,10 @@ def _small_calls(contest: Contest) -> Iterator[Row]:
         rough = {
             entry: row.ratios["one thread"]
             for entry in entries
-            for row in _two_against_one(contest, entry, NEVER_SLOWER, seconds=0.05)
+            for row in _two_against_one(contest, entry, seconds=0.05)
         }
         if rough:  # timed again, since the least of many noisy ratios is too low
-            yield from _two_against_one(contest, min(rough, key=rough.__getitem__), NEVER_SLOWER)
+            yield from _two_against_one(contest, min(rough, key=rough.__getitem__))
 
 
 def run(contest: Contest) -> Iterator[Row]:
@@ -80,7 +76,7 @@ def run(contest: Contest) -> Iterator[Row]:
         Convolution.random(*DENSE["speech"]).ours("speech convolution, batch"),
         Convolution.random(1, 10_000, *layer).ours("speech convolution, one sequence"),
     ):
-        yield from _two_against_one(contest, entry, GOAL)
+        yield from _two_against_one(contest, entry)
 
     yield from _control(contest)
     torch.set_num_threads(2)
@@ -89,7 +85,7 @@ def run(contest: Contest) -> Iterator[Row]:
         _whisper("Whisper, between torch calls", CLIPS, CLIP_SAMPLES),
         Convolution.random(*DENSE["text"]).ours("text convolution, between torch calls"),
     ):
-        yield from _two_against_one(contest, entry, GOAL, partial(torch.softmax, activations, 1))
+        yield from _two_against_one(contest, entry, partial(torch.softmax, activations, 1))
     torch.set_num_threads(1)
 
     yield from _small_calls(contest)

@@ -56,7 +56,7 @@ def mel_spectrogram(contest: Contest) -> list[Row]:
         ),
     ]
     ours = _mel_entries(workload, plan, x, upstream)[:1]
-    return contest.compare(ours, rivals, {"torchaudio": 4})
+    return contest.compare(ours, rivals)
 
 
 def _torch_convolution(name: str, layout: Layout, upstream: Array) -> Entry:
@@ -91,6 +91,5 @@ def convolution(contest: Contest, shape: str) -> list[Row]:
         _torch_convolution("packed torch", job.packed(channels_last=False), upstream),
         _torch_convolution("packed torch", job.packed(channels_last=True), upstream),
     ]
-    goals = {"padded torch": 3.0, "packed torch": 1}
     ours = _our_convolution(workload, job, upstream)
-    return contest.compare([ours], rivals, goals, min_rounds=3, tolerance=RELU_TOLERANCE)
+    return contest.compare([ours], rivals, min_rounds=3, tolerance=RELU_TOLERANCE)

@@ -50,13 +50,12 @@ def forward(contest: Contest) -> Iterator[Row]:
             *contest.optional("MKL loop", native.mkl_loop, *job),
             copy_floor(x, ours[0].call()),
         ]
-        for row in contest.compare(ours, rivals, {"MKL loop": 1}, seconds=1.5):
+        for row in contest.compare(ours, rivals, seconds=1.5):
             rows.append(row)
             yield row
     for layout in LAYOUTS:
         if len(sizes := [row for row in rows if layout in row.workload]) == len(SIZES):
-            goals = {"torch": 3, "FFTW loop": 1.8, "MKL loop": 1.2}
-            yield geometric_mean(f"STFT {layout}, geometric mean", sizes, goals)
+            yield geometric_mean(f"STFT {layout}, geometric mean", sizes)
     yield from _one_second(contest)
 
 
@@ -66,7 +65,7 @@ def _one_second(contest: Contest) -> list[Row]:
     ours = partial(sw.stft, clip, 400, 160, window=window)
     theirs = partial(torch.stft, clip, 400, 160, window=window, return_complex=True)
     workload = "STFT 400/160, one 1 s clip, plain function"
-    return contest.compare([Entry(workload, ours)], [Entry("torch", theirs)], {"torch": 1.5})
+    return contest.compare([Entry(workload, ours)], [Entry("torch", theirs)])
 
 
 def inverse(contest: Contest) -> Iterator[Row]:
@@ -83,4 +82,4 @@ def inverse(contest: Contest) -> Iterator[Row]:
             torch.istft, n_fft=n_fft, hop_length=hop, win_length=win_length, window=window
         )
         rivals = [*whole_or_by_clip("torch", istft, spectrum), copy_floor(frames, x)]
-        yield from contest.compare(ours, rivals, {"torch": 6})
+        yield from contest.compare(ours, rivals)
