@@ -5,7 +5,8 @@
  * in host memory and are copied. Named choices are strings, in any letter case.
  *
  * Options and arguments start with their own size, so that later releases can add fields at the
- * end. Always start from the matching sqw_*_defaults function. */
+ * end and still accept programs built before. Always start from the matching sqw_*_defaults
+ * function. */
 #ifndef SEQWAVE_PLAN_H
 #define SEQWAVE_PLAN_H
 

@@ -1,26 +1,36 @@
+/* What only a plan of features can be asked. */
 #include "seqwave/features.h"
 
 #include "api/plan.h"
 #include "base/float_mode.h"
-#include "base/options.h"
 #include "base/scalar.h"
 #include "base/tensor.h"
-#include "cpu/engines.h"
-#include "cuda/engines.h"
 #include "ops/features.h"
-
-sqw_status sqw_features_create(const sqw_features_options *options, sqw_plan **plan)
-{
-    return sqw_plan_create(&sqw_features_operator, &sqw_cpu_features,
-                           SQW_CUDA_ENGINE(sqw_cuda_features), options, plan);
-}
 
 static sqw_status features_of(const sqw_plan *plan, const sqw_features_problem **features)
 {
     SQW_REQUIRE(plan);
     if (plan->problem->op != &sqw_features_operator)
-        return sqw_invalid("plan is for %s, but must be for features", plan->problem->op->name);
+        return sqw_invalid("plan is for %s, but must be for features",
+                           plan->problem->op->info.name);
     *features = (const sqw_features_problem *)plan->problem;
+    return SQW_OK;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): it is written through the writer
+static sqw_status write_settings(const sqw_feature_settings *settings, char *text, size_t capacity,
+                                 size_t *needed)
+{
+    sqw_number_format previous;
+    SQW_TRY(sqw_enter_plain_numbers(&previous));
+    sqw_writer count = {0}; /* measured first, because a refused call writes nothing */
+    sqw_write_settings_text(&sqw_feature_format, settings, &count);
+    *needed = count.used + 1;
+    if (text && capacity >= *needed)
+        sqw_write_settings_text(&sqw_feature_format, settings, &(sqw_writer){text, capacity, 0});
+    sqw_leave_plain_numbers(previous);
+    if (text && capacity < *needed)
+        return sqw_invalid("capacity is %zu, but the settings need %zu bytes", capacity, *needed);
     return SQW_OK;
 }
 
@@ -30,7 +40,7 @@ sqw_status sqw_features_settings(const sqw_plan *plan, char *text, size_t capaci
     SQW_TRY(features_of(plan, &features));
     SQW_REQUIRE(needed);
     const uint64_t mode = sqw_enter_float_mode();
-    const sqw_status status = sqw_write_settings(&features->settings, text, capacity, needed);
+    const sqw_status status = write_settings(&features->settings, text, capacity, needed);
     sqw_leave_float_mode(mode);
     return status;
 }
@@ -39,17 +49,20 @@ sqw_status sqw_features_describe(const sqw_plan *plan, sqw_features_info *info)
 {
     const sqw_features_problem *features;
     SQW_TRY(features_of(plan, &features));
-    SQW_REQUIRE(info);
-    if (info->size != sizeof *info)
-        return sqw_invalid("info.size is %zu, but must be sizeof(sqw_features_info), %zu",
-                           info->size, sizeof *info);
+    size_t size;
+    SQW_TRY(sqw_read_struct_size("info", info, SQW_SIZE_THROUGH(sqw_features_info, bands),
+                                 sizeof *info, &size));
     const sqw_feature_settings *settings = &features->settings;
-    info->dtype = features->output_dtype;
-    info->time_major = settings->time_major;
-    info->sample_rate = settings->sample_rate;
-    info->n_fft = settings->n_fft;
-    info->hop_length = settings->hop_length;
-    info->bands = features->recipe.columns;
+    const sqw_features_info all = {
+        .size = size,
+        .dtype = features->output_dtype,
+        .time_major = settings->time_major,
+        .sample_rate = settings->sample_rate,
+        .n_fft = settings->n_fft,
+        .hop_length = settings->hop_length,
+        .bands = features->recipe.columns,
+    };
+    memcpy(info, &all, size);
     return SQW_OK;
 }
 

@@ -1,6 +1,6 @@
 #include "api/job.h"
 
-#include "base/options.h"
+#include "api/shapes.h"
 #include "base/tensor.h"
 #include "seqwave/runtime.h"
 
@@ -15,25 +15,39 @@ typedef struct role {
 
 enum { ROLE_COUNT = 11 };
 
+/* How a pass uses an array that the operator's table allows a run to bring, or its gradient. */
+static role_use use_of(const sqw_job *job, const sqw_tensor *array, const char *name, uint32_t flag,
+                       role_use use)
+{
+    const sqw_option_table *table = &job->problem->op->table;
+    for (int i = 0; array && i < table->count; i++)
+        if (table->options[i].info.flags & flag && !strcmp(table->options[i].info.role, name))
+            return use;
+    return UNUSED;
+}
+
 static void list_roles(const sqw_job *job, sqw_direction direction, role roles[ROLE_COUNT])
 {
+#define ARRAY(name)                                                                                \
+#name, args->name, use_of(job, args->name, #name, SQW_OPTION_PER_RUN, READ), false
+#define GRADIENT(name)                                                                             \
+    "grad_" #name, args->grad_##name,                                                              \
+        use_of(job, args->grad_##name, #name, SQW_OPTION_HAS_GRADIENT, gradient), false
     const sqw_args *args = &job->args;
-    const unsigned traits = job->problem->op->traits;
-    const bool backward = direction == SQW_BACKWARD, weights = traits & SQW_TAKES_WEIGHTS;
-    const role_use parameter = weights ? READ : UNUSED;
-    const role_use parameter_gradient = weights && backward ? WRITTEN : UNUSED;
+    const bool backward = direction == SQW_BACKWARD, linear = job->problem->traits & SQW_IS_LINEAR;
+    const role_use gradient = backward ? WRITTEN : UNUSED;
     const role all[ROLE_COUNT] = {
-        {"input", args->input, backward && traits & SQW_IS_LINEAR ? SHAPE_ONLY : READ, true},
+        {"input", args->input, backward && linear ? SHAPE_ONLY : READ, true},
         {"output", args->output, backward ? READ : WRITTEN, true},
-        {"window", args->window, traits & SQW_TAKES_WINDOW ? READ : UNUSED, false},
-        {"weight", args->weight, parameter, false},
-        {"bias", args->bias, parameter, false},
-        {"padding_data", args->padding_data, parameter, false},
+        {ARRAY(window)},
+        {ARRAY(weight)},
+        {ARRAY(bias)},
+        {ARRAY(padding_data)},
         {"grad_output", args->grad_output, backward ? READ : UNUSED, true},
-        {"grad_input", args->grad_input, backward ? WRITTEN : UNUSED, true},
-        {"grad_weight", args->grad_weight, parameter_gradient, false},
-        {"grad_bias", args->grad_bias, parameter_gradient, false},
-        {"grad_padding_data", args->grad_padding_data, parameter_gradient, false},
+        {"grad_input", args->grad_input, gradient, true},
+        {GRADIENT(weight)},
+        {GRADIENT(bias)},
+        {GRADIENT(padding_data)},
     };
     memcpy(roles, all, sizeof all);
 }
@@ -48,7 +62,7 @@ static sqw_status check_roles(const sqw_job *job, sqw_direction direction)
         if (r->use == UNUSED)
             return sqw_invalid("%s is given, but the %s pass of %s takes none", r->name,
                                direction == SQW_FORWARD ? "forward" : "backward",
-                               job->problem->op->name);
+                               job->problem->op->info.name);
         SQW_TRY(sqw_check_tensor(r->name, r->tensor));
         if (r->tensor->offsets && !r->ragged_allowed)
             return sqw_invalid("%s is ragged, but must be dense", r->name);
@@ -84,17 +98,16 @@ static sqw_status check_like_output(const char *name, const sqw_tensor *tensor,
 {
     if (!tensor)
         return SQW_OK;
-    const sqw_operator *op = problem->op;
-    const bool ragged = input->offsets && op->count_rows;
+    const bool ragged = sqw_gives_ragged(problem, input);
     SQW_TRY(check_sequences(name, tensor, ragged, input->sequences));
-    if (op->traits & SQW_ANY_LENGTH) {
+    if (problem->traits & SQW_ANY_LENGTH) {
         expected.shape[expected.rank - 1] = tensor->shape[tensor->rank - 1];
         return sqw_check_shape(name, tensor, &expected);
     }
     SQW_TRY(sqw_check_shape(name, tensor, &expected));
     for (int64_t s = 0; ragged && s < input->sequences; s++) {
         int64_t rows;
-        SQW_TRY(op->count_rows(problem, s, input->offsets[s + 1] - input->offsets[s], &rows));
+        SQW_TRY(sqw_count_rows(problem, s, input->offsets[s + 1] - input->offsets[s], &rows));
         SQW_TRY(check_offset(name, tensor, s + 1, tensor->offsets[s] + rows));
     }
     return SQW_OK;
@@ -126,14 +139,15 @@ sqw_status sqw_job_open(const sqw_plan *plan, const sqw_args *args, sqw_directio
     SQW_REQUIRE(plan);
     const sqw_problem *problem = plan->problem;
     *job = (sqw_job){.problem = problem, .state = plan->state, .args = sqw_args_defaults()};
-    SQW_TRY(sqw_read_options("args", args, &job->args, sizeof job->args));
+    SQW_TRY(sqw_read_struct("args", args, SQW_SIZE_THROUGH(sqw_args, threads), &job->args,
+                            sizeof job->args));
     args = &job->args;
     SQW_TRY(sqw_check_range("threads", args->threads, 0, SQW_MAX_THREADS));
     SQW_TRY(check_roles(job, direction));
 
     if (direction == SQW_BACKWARD) {
         SQW_REQUIRE(args->grad_output);
-        if (!args->input && problem->op->traits & SQW_IS_LINEAR)
+        if (!args->input && problem->traits & SQW_IS_LINEAR)
             job->args.input = args->grad_input;
     }
     SQW_REQUIRE(args->input);

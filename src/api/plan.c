@@ -1,52 +1,99 @@
-/* Making plans, and asking them about shapes. */
+/* Making plans, and what they say about themselves. */
 #include "api/plan.h"
 
 #include "base/float_mode.h"
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/tensor.h"
+#include "seqwave/runtime.h"
 
-static sqw_status choose_engine(sqw_device device, const sqw_engine *cpu, const sqw_engine *cuda,
+static sqw_status read_request(const sqw_option_table *table, sqw_request request,
+                               sqw_common_options *options)
+{
+    if (!request.by_key)
+        return sqw_options_from_struct(table, request.options, options);
+    SQW_TRY(sqw_check_range("count", request.count, 0, INT32_MAX));
+    if (request.count && !request.values)
+        return sqw_invalid("values is NULL");
+    SQW_TRY(sqw_options_from_values(table, request.values, request.count, options));
+    options->device = request.device;
+    return SQW_OK;
+}
+
+static sqw_status choose_engine(const sqw_registration *entry, sqw_device device,
                                 const sqw_engine **engine)
 {
     SQW_TRY(sqw_check_range("device.kind", device.kind, SQW_CPU, SQW_CUDA));
     SQW_TRY(sqw_check_range("device.index", device.index, 0, INT32_MAX));
-    *engine = device.kind == SQW_CPU ? cpu : cuda;
-    if (!*engine)
-        return sqw_fail(SQW_UNSUPPORTED, "the device is %s, but seqwave was built without CUDA",
-                        sqw_device_text(device).text);
+    *engine = device.kind == SQW_CPU ? entry->cpu : entry->cuda;
+    if (*engine)
+        return SQW_OK;
+    if (sqw_has_cuda())
+        return sqw_fail(SQW_UNSUPPORTED, "the device is %s, but %s runs only on the CPU",
+                        sqw_device_text(device).text, entry->op->info.name);
+    return sqw_fail(SQW_UNSUPPORTED, "the device is %s, but seqwave was built without CUDA",
+                    sqw_device_text(device).text);
+}
+
+/* This is done now, because the options point to memory that the caller may free. */
+static sqw_status write_text(sqw_plan *plan, const void *options)
+{
+    const sqw_problem *problem = plan->problem;
+    sqw_writer out = {plan->text, sizeof plan->text, 0};
+    sqw_number_format previous;
+    SQW_TRY(sqw_enter_plain_numbers(&previous));
+    sqw_write(&out, "%s(", problem->op->info.name);
+    if (problem->op->print)
+        problem->op->print(problem, &out);
+    else
+        sqw_print_options(&problem->op->table, options, &out);
+    sqw_leave_plain_numbers(previous);
+
+    char kernel[160] = "";
+    if (plan->engine->name_kernel)
+        plan->engine->name_kernel(problem, plan->state, kernel, sizeof kernel);
+    sqw_write(&out, ")\non %s%s%s", sqw_device_text(problem->device).text, *kernel ? ": " : "",
+              kernel);
     return SQW_OK;
 }
 
-static sqw_status fill_plan(sqw_plan *plan, const sqw_operator *op, const sqw_engine *cpu,
-                            const sqw_engine *cuda, const void *options)
+static sqw_status fill_plan(sqw_plan *plan, const sqw_registration *entry, sqw_request request,
+                            sqw_common_options *options)
 {
-    plan->problem = sqw_alloc_zeroed(1, op->problem_size);
-    if (!plan->problem)
+    const sqw_operator *op = entry->op;
+    SQW_TRY(read_request(&op->table, request, options));
+    SQW_TRY(sqw_check_options(&op->table, options));
+
+    sqw_problem *problem = plan->problem = sqw_alloc_zeroed(1, op->problem_size);
+    if (!problem)
         return SQW_OUT_OF_MEMORY;
-    plan->problem->op = op;
-    SQW_TRY(op->init(plan->problem, options));
-    SQW_TRY(choose_engine(plan->problem->device, cpu, cuda, &plan->engine));
+    problem->op = op;
+    problem->device = options->device;
+    problem->traits = op->info.traits;
+    problem->length = (sqw_axis_rule){0, 1, 0, 1};
+    SQW_TRY(op->init(problem, options));
+
+    SQW_TRY(choose_engine(entry, problem->device, &plan->engine));
     plan->state = sqw_alloc_zeroed(1, plan->engine->state_size);
     if (!plan->state)
         return SQW_OUT_OF_MEMORY;
-    return plan->engine->prepare ? plan->engine->prepare(plan->problem, plan->state) : SQW_OK;
+    if (plan->engine->prepare)
+        SQW_TRY(plan->engine->prepare(problem, plan->state));
+    return write_text(plan, options);
 }
 
-sqw_status sqw_plan_create(const sqw_operator *op, const sqw_engine *cpu, const sqw_engine *cuda,
-                           const void *options, sqw_plan **plan)
+sqw_status sqw_make_plan(const sqw_registration *entry, sqw_request request, sqw_plan **plan)
 {
-    SQW_REQUIRE(plan);
-    *plan = sqw_alloc_zeroed(1, sizeof **plan);
-    if (!*plan)
-        return SQW_OUT_OF_MEMORY;
+    sqw_plan *made = sqw_alloc_zeroed(1, sizeof *made);
+    sqw_common_options *options = made ? sqw_alloc(1, entry->op->table.size) : NULL;
     const uint64_t mode = sqw_enter_float_mode();
-    const sqw_status status = fill_plan(*plan, op, cpu, cuda, options);
+    const sqw_status status =
+        options ? fill_plan(made, entry, request, options) : SQW_OUT_OF_MEMORY;
     sqw_leave_float_mode(mode);
-    if (status != SQW_OK) {
-        sqw_plan_destroy(*plan);
-        *plan = NULL;
-    }
+    sqw_free(options);
+    if (status == SQW_OK)
+        *plan = made;
+    else
+        sqw_plan_destroy(made);
     return status;
 }
 
@@ -63,56 +110,33 @@ void sqw_plan_destroy(sqw_plan *plan)
     sqw_free(plan);
 }
 
-/* Adds up the output rows of a ragged input, and writes the offsets on the way if asked. */
-static sqw_status count_all_rows(const sqw_problem *problem, const sqw_tensor *input,
-                                 int64_t *offsets, int64_t *total)
+const sqw_operator_info *sqw_plan_operator(const sqw_plan *plan)
 {
-    *total = 0;
-    for (int64_t s = 0; s < input->sequences; s++) {
-        int64_t rows;
-        SQW_TRY(
-            problem->op->count_rows(problem, s, input->offsets[s + 1] - input->offsets[s], &rows));
-        if (offsets)
-            offsets[s] = *total;
-        *total = sqw_size_sum(*total, rows);
-    }
-    if (offsets)
-        offsets[input->sequences] = *total;
-    return SQW_OK;
+    return plan ? &plan->problem->op->info : NULL;
 }
 
-sqw_status sqw_describe_output(const sqw_problem *problem, const sqw_tensor *input,
-                               sqw_tensor *output)
+uint32_t sqw_plan_traits(const sqw_plan *plan)
 {
-    if (input->offsets && problem->insists_on_time_minor)
-        return sqw_invalid("time_major is false, but a ragged batch always has frames as rows");
-    sqw_tensor result = {.device = problem->device};
-    SQW_TRY(problem->op->describe(problem, input, &result));
-    const bool ragged = input->offsets && problem->op->count_rows;
-    if (ragged)
-        SQW_TRY(count_all_rows(problem, input, NULL, &result.shape[0]));
-    sqw_make_contiguous(&result);
-    SQW_TRY(sqw_check_tensor("the result", &result));
-    result.sequences = ragged ? input->sequences : 0;
-    *output = result;
-    return SQW_OK;
+    return plan ? plan->problem->traits : 0;
 }
 
-sqw_status sqw_output_shape(const sqw_plan *plan, const sqw_tensor *input, sqw_tensor *output)
+const char *sqw_plan_text(const sqw_plan *plan)
 {
-    SQW_REQUIRE(plan);
-    SQW_REQUIRE(output);
-    SQW_TRY(sqw_check_tensor("input", input));
-    return sqw_describe_output(plan->problem, input, output);
+    return plan ? plan->text : "";
 }
 
-sqw_status sqw_output_offsets(const sqw_plan *plan, const sqw_tensor *input, int64_t *offsets)
+const char *sqw_plan_warning(const sqw_plan *plan, int index)
 {
-    SQW_REQUIRE(offsets);
-    sqw_tensor output;
-    SQW_TRY(sqw_output_shape(plan, input, &output));
-    if (!input->offsets || !plan->problem->op->count_rows)
-        return sqw_invalid("the result of %s on this input is dense, and has no offsets",
-                           plan->problem->op->name);
-    return count_all_rows(plan->problem, input, offsets, &output.shape[0]);
+    return plan && index >= 0 && index < plan->problem->warning_count
+               ? plan->problem->warnings[index]
+               : NULL;
+}
+
+const char *sqw_input_warning(const sqw_plan *plan, const sqw_tensor *input)
+{
+    static _Thread_local char text[2 * SQW_WARNING_BYTES];
+    sqw_writer out = {text, sizeof text, 0};
+    if (plan && plan->problem->op->doubt_input && sqw_check_tensor("input", input) == SQW_OK)
+        plan->problem->op->doubt_input(plan->problem, input, &out);
+    return out.used ? text : NULL;
 }

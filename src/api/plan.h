@@ -8,20 +8,24 @@ struct sqw_plan {
     sqw_problem *problem;
     const sqw_engine *engine;
     void *state;
+    char text[2048];
 };
 
-#ifdef SQW_WITH_CUDA
-#define SQW_CUDA_ENGINE(engine) (&(engine))
-#else
-#define SQW_CUDA_ENGINE(engine) NULL
-#endif
+/* `cuda` is NULL in a build without it, and for an operator that has no such engine. */
+typedef struct sqw_registration {
+    const sqw_operator *op;
+    const sqw_engine *cpu, *cuda;
+} sqw_registration;
 
-/* `cuda` is NULL in a build without it. */
-sqw_status sqw_plan_create(const sqw_operator *op, const sqw_engine *cpu, const sqw_engine *cuda,
-                           const void *options, sqw_plan **plan);
+/* What a plan is to be made of: a caller's struct of options, or values by key. */
+typedef struct sqw_request {
+    const void *options;
+    bool by_key;
+    const sqw_value *values;
+    int count;
+    sqw_device device;
+} sqw_request;
 
-/* sqw_output_shape for an input that is known to be well-formed. */
-sqw_status sqw_describe_output(const sqw_problem *problem, const sqw_tensor *input,
-                               sqw_tensor *output);
+sqw_status sqw_make_plan(const sqw_registration *entry, sqw_request request, sqw_plan **plan);
 
 #endif

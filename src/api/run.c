@@ -1,5 +1,6 @@
 /* Running plans, forward and backward. */
 #include "api/job.h"
+#include "api/shapes.h"
 #include "api/workspace.h"
 #include "base/float_mode.h"
 #include "base/memory.h"
@@ -93,7 +94,7 @@ static sqw_status allocate_and_run(const sqw_plan *plan, const sqw_tensor *input
     result->data = sqw_alloc(sqw_element_count(result), sqw_dtype_size(result->dtype));
     if (!result->data)
         return SQW_OUT_OF_MEMORY;
-    if (input->offsets && plan->problem->op->count_rows) {
+    if (sqw_gives_ragged(plan->problem, input)) {
         int64_t *offsets = sqw_alloc(input->sequences + 1, sizeof *offsets);
         if (!offsets)
             return SQW_OUT_OF_MEMORY;

@@ -3,10 +3,10 @@
 #include "seqwave/streamer.h"
 
 #include "api/plan.h"
+#include "api/shapes.h"
 #include "api/workspace.h"
 #include "base/float_mode.h"
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/tensor.h"
 
 /* A long chunk goes through the buffer in such pieces. The fuzzers make them small. */
@@ -39,13 +39,10 @@ static sqw_status describe_rows(const sqw_streamer *streamer, const sqw_tensor *
     const sqw_problem *problem = streamer->job.problem;
     const int64_t offsets[] = {0, chunk->shape[0]};
     const sqw_tensor sequence = sqw_ragged(*chunk, 1, offsets);
-    sqw_tensor result = {0};
-    SQW_TRY(problem->op->describe(problem, &sequence, &result));
-    result.shape[0] = streamer->job.passes_left ? 0 : rows;
-    sqw_make_contiguous(&result);
-    SQW_TRY(sqw_check_tensor("the result", &result));
-    *output = result;
-    return SQW_OK;
+    sqw_shape_rule rule;
+    SQW_TRY(problem->op->describe(problem, &sequence, &rule));
+    return sqw_evaluate_shape(problem, &rule, &sequence, streamer->job.passes_left ? 0 : rows,
+                              output);
 }
 
 static sqw_status allocate(sqw_streamer *streamer, int64_t history)
@@ -82,7 +79,7 @@ static sqw_status create(const sqw_plan *plan, sqw_streamer **streamer, int *pas
     const sqw_problem *problem = plan->problem;
     const sqw_stream_rules *rules = problem->op->stream;
     if (!rules)
-        return sqw_fail(SQW_UNSUPPORTED, "%s cannot be streamed", problem->op->name);
+        return sqw_fail(SQW_UNSUPPORTED, "%s cannot be streamed", problem->op->info.name);
     if (problem->device.kind != SQW_CPU)
         return sqw_fail(SQW_UNSUPPORTED, "the plan is for %s, but streams run on the CPU",
                         sqw_device_text(problem->device).text);
@@ -175,7 +172,7 @@ sqw_status sqw_streamer_push_shape(const sqw_streamer *streamer, const sqw_tenso
     const int64_t seen = streamer->job.input.length + chunk->shape[0];
     int64_t rows_if_last; /* only to refuse a sequence that has grown too long */
     SQW_TRY(sqw_check_range("the stream's length", seen, 0, SQW_MAX_SIZE));
-    SQW_TRY(problem->op->count_rows(problem, 0, seen, &rows_if_last));
+    SQW_TRY(sqw_count_rows(problem, 0, seen, &rows_if_last));
     return describe_rows(streamer, chunk,
                          problem->op->stream->ready(problem, seen) - streamer->done, output);
 }
@@ -184,10 +181,10 @@ static sqw_status final_length(const sqw_streamer *streamer, int64_t length, int
 {
     const sqw_problem *problem = streamer->job.problem;
     if (length == SQW_AUTO)
-        return problem->op->count_rows(problem, 0, streamer->job.input.length, rows);
-    if (!(problem->op->traits & SQW_ANY_LENGTH))
+        return sqw_count_rows(problem, 0, streamer->job.input.length, rows);
+    if (!(problem->traits & SQW_ANY_LENGTH))
         return sqw_invalid("length is %" PRId64 ", but a stream of %s takes none", length,
-                           problem->op->name);
+                           problem->op->info.name);
     SQW_TRY(sqw_check_range("length", length, 0, SQW_MAX_SIZE));
     if (length < streamer->done)
         return sqw_invalid("length is %" PRId64 ", but %" PRId64 " samples were already returned",

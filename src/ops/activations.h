@@ -5,7 +5,9 @@
 #include "math/activation_kinds.h"
 #include "seqwave/status.h"
 
-/* Reads the options `act` and `act_param`; either may be NULL. */
+extern const char *const sqw_activation_names[];
+
+/* Reads the options `act`, which is one of those names, and `act_param`. Either may be NULL. */
 sqw_status sqw_read_activation(const char *name, const double *constant,
                                sqw_activation *activation);
 

@@ -31,71 +31,71 @@ static const char common[] = "sample_rate=16000\n"
                              "clip_norm_epsilon=1e-5\n"
                              "dtype=float32\n";
 
-enum { WHISPER, KALDI, NEMO, LIBROSA, TORCHAUDIO, SAVED };
-
-static const char *const preset_names[] = {"whisper", "kaldi",      "nemo",
-                                           "librosa", "torchaudio", NULL};
+const char *const sqw_preset_names[] = {"whisper", "kaldi", "nemo", "librosa", "torchaudio", NULL};
 
 static const char *const presets[] = {
-    [WHISPER] = "n_fft=400\n"
-                "hop_length=160\n"
-                "drop_last_frame=true\n"
-                "n_mels=80\n"
-                "log=log10\n"
-                "dynamic_range=80\n"
-                "log_shift=4\n"
-                "log_scale=0.25\n",
-    [KALDI] = "frame_length_ms=25\n"
-              "frame_shift_ms=10\n"
-              "window=povey\n"
-              "window_align=left\n"
-              "snip_edges=true\n"
-              "pad_mode=symmetric\n"
-              "input_scale=32768\n"
-              "remove_dc=true\n"
-              "preemphasis=0.97\n"
-              "n_mels=23\n"
-              "f_min=20\n"
-              "mel_scale=kaldi\n"
-              "mel_norm=none\n"
-              "log=ln\n"
-              "log_floor=0x1p-23\n"
-              "time_major=true\n",
-    [NEMO] = "n_fft=512\n"
-             "win_length=400\n"
-             "hop_length=160\n"
-             "window=hann_symmetric\n"
-             "pad_mode=constant\n"
-             "drop_last_frame=true\n"
-             "preemphasis=0.97\n"
-             "preemphasis_scope=signal\n"
-             "n_mels=80\n"
-             "log=ln\n"
-             "log_floor=0x1p-24\n"
-             "log_floor_mode=add\n"
-             "clip_norm=per_bin\n",
-    [LIBROSA] = "sample_rate=22050\n"
-                "n_fft=2048\n"
-                "hop_length=512\n"
-                "pad_mode=constant\n"
-                "n_mels=128\n",
-    [TORCHAUDIO] = "n_fft=400\n"
-                   "n_mels=128\n"
-                   "mel_scale=htk\n"
-                   "mel_norm=none\n"
-                   "bin_frequencies=linspace\n",
+    [SQW_PRESET_WHISPER] = "n_fft=400\n"
+                           "hop_length=160\n"
+                           "drop_last_frame=true\n"
+                           "n_mels=80\n"
+                           "log=log10\n"
+                           "dynamic_range=80\n"
+                           "log_shift=4\n"
+                           "log_scale=0.25\n",
+    [SQW_PRESET_KALDI] = "frame_length_ms=25\n"
+                         "frame_shift_ms=10\n"
+                         "window=povey\n"
+                         "window_align=left\n"
+                         "snip_edges=true\n"
+                         "pad_mode=symmetric\n"
+                         "input_scale=32768\n"
+                         "remove_dc=true\n"
+                         "preemphasis=0.97\n"
+                         "n_mels=23\n"
+                         "f_min=20\n"
+                         "mel_scale=kaldi\n"
+                         "mel_norm=none\n"
+                         "log=ln\n"
+                         "log_floor=0x1p-23\n"
+                         "time_major=true\n",
+    [SQW_PRESET_NEMO] = "n_fft=512\n"
+                        "win_length=400\n"
+                        "hop_length=160\n"
+                        "window=hann_symmetric\n"
+                        "pad_mode=constant\n"
+                        "drop_last_frame=true\n"
+                        "preemphasis=0.97\n"
+                        "preemphasis_scope=signal\n"
+                        "n_mels=80\n"
+                        "log=ln\n"
+                        "log_floor=0x1p-24\n"
+                        "log_floor_mode=add\n"
+                        "clip_norm=per_bin\n",
+    [SQW_PRESET_LIBROSA] = "sample_rate=22050\n"
+                           "n_fft=2048\n"
+                           "hop_length=512\n"
+                           "pad_mode=constant\n"
+                           "n_mels=128\n",
+    [SQW_PRESET_TORCHAUDIO] = "n_fft=400\n"
+                              "n_mels=128\n"
+                              "mel_scale=htk\n"
+                              "mel_norm=none\n"
+                              "bin_frequencies=linspace\n",
 };
 
 static sqw_status read_start(sqw_feature_settings *settings, const sqw_features_options *options,
-                             int *preset)
+                             sqw_preset *preset)
 {
+    uint64_t given;
     if (options->settings && options->preset)
         return sqw_invalid("both preset and settings are given; start from one of them");
     if (options->settings)
-        return sqw_read_settings(settings, options->settings, true);
-    SQW_TRY(sqw_choose("preset", options->preset, preset_names, preset));
-    SQW_TRY(sqw_read_settings(settings, common, false));
-    return sqw_read_settings(settings, presets[*preset], false);
+        return sqw_read_settings(settings, options->settings, true, &given);
+    int index;
+    SQW_TRY(sqw_choose("preset", options->preset, sqw_preset_names, &index));
+    *preset = (sqw_preset)index;
+    SQW_TRY(sqw_read_settings(settings, common, false, &given));
+    return sqw_read_settings(settings, presets[index], false, &given);
 }
 
 static sqw_status copy_array(const char *name, const sqw_tensor *array, int rank, int64_t limit,
@@ -196,30 +196,30 @@ static sqw_status derive_mels(sqw_feature_settings *s, int64_t inherited_mels,
     return sqw_check_range("n_mels", s->n_mels, 0, SQW_MAX_MELS);
 }
 
-sqw_status sqw_resolve_settings(sqw_feature_settings *settings, const sqw_features_options *options)
+sqw_status sqw_resolve_settings(sqw_feature_settings *settings, const sqw_features_options *options,
+                                sqw_settings_origin *origin)
 {
-    int preset = SAVED;
-    SQW_TRY(read_start(settings, options, &preset));
+    *origin = (sqw_settings_origin){SQW_PRESET_NONE, 0};
+    SQW_TRY(read_start(settings, options, &origin->preset));
     const int64_t inherited_mels = settings->n_mels;
     const bool inherits_filterbank = settings->filterbank.count && !options->filterbank;
     if (!inherits_filterbank)
         settings->n_mels = SQW_AUTO;
 
     if (options->overrides)
-        SQW_TRY(sqw_read_settings(settings, options->overrides, false));
+        SQW_TRY(sqw_read_settings(settings, options->overrides, false, &origin->overridden));
     if (options->window_values)
         SQW_TRY(copy_array("window", options->window_values, 1, SQW_MAX_N_FFT,
                            &settings->window_values));
-    if (options
-            ->filterbank) /* 32 bytes of text for each value keep it within the settings' limit */
-        SQW_TRY(copy_array("filterbank", options->filterbank, 2, SQW_MAX_SETTINGS_BYTES / 32,
+    if (options->filterbank)
+        SQW_TRY(copy_array("filterbank", options->filterbank, 2, SQW_MAX_FILTERBANK_VALUES,
                            &settings->filterbank));
     SQW_TRY(check_finite("window", settings->window_values));
     SQW_TRY(check_finite("filterbank", settings->filterbank));
 
     if (isnan(settings->dynamic_range))
         settings->dynamic_range = settings->log == SQW_DECIBEL ? 80 : INFINITY;
-    SQW_TRY(derive_frames(settings, preset == LIBROSA ? 4 : 2));
+    SQW_TRY(derive_frames(settings, origin->preset == SQW_PRESET_LIBROSA ? 4 : 2));
     SQW_TRY(derive_band_edges(settings));
     return derive_mels(settings, inherited_mels, options->filterbank);
 }

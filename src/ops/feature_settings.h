@@ -2,18 +2,13 @@
 #ifndef SQW_OPS_FEATURE_SETTINGS_H
 #define SQW_OPS_FEATURE_SETTINGS_H
 
+#include "ops/settings_text.h"
 #include "seqwave/features.h"
 
 enum {
     SQW_MAX_MELS = 4096,
-    SQW_MAX_SETTINGS_BYTES = 1 << 28,
     SQW_MAX_FILTERBANK_VALUES = SQW_MAX_SETTINGS_BYTES / 32 /* so that its text can be read back */
 };
-
-typedef struct sqw_numbers {
-    double *values; /* NULL if there are none */
-    int64_t count;
-} sqw_numbers;
 
 /* A named choice is the index of its name, in the order of these, or of sqw_logarithm. */
 enum { SQW_SNIP_FALSE, SQW_SNIP_TRUE, SQW_SNIP_NONE };
@@ -41,15 +36,15 @@ typedef struct sqw_feature_settings {
     sqw_numbers window_values, filterbank;
 } sqw_feature_settings;
 
-/* Applies key=value lines. `saved` text must have a version, and every key of that version. */
-sqw_status sqw_read_settings(sqw_feature_settings *settings, const char *text, bool saved);
+extern const sqw_settings_format sqw_feature_format;
 
-/* As sqw_features_settings. */
-sqw_status sqw_write_settings(const sqw_feature_settings *settings, char *text, size_t capacity,
-                              size_t *needed);
+/* A key's bit in a mask of those that were given. */
+#define SQW_KEY(field) sqw_key_bit(offsetof(sqw_feature_settings, field))
+uint64_t sqw_key_bit(size_t offset);
 
-/* Replaces `numbers` with room for `count` of them. */
-sqw_status sqw_resize_numbers(sqw_numbers *numbers, int64_t count);
+/* sqw_read_settings_text, for these settings. */
+sqw_status sqw_read_settings(sqw_feature_settings *settings, const char *text, bool saved,
+                             uint64_t *given);
 
 void sqw_release_settings(sqw_feature_settings *settings);
 

@@ -1,13 +1,23 @@
 #include "ops/features.h"
 
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/tensor.h"
 #include "math/doubles.h"
 #include "math/elementary.h"
-#include "ops/feature_presets.h"
+#include "ops/feature_warnings.h"
 #include "ops/mel.h"
-#include "ops/window.h"
+
+typedef sqw_features_options options_type;
+
+static const sqw_option option_table[] = {
+    {SQW_OPTION(settings, "saved settings to start from"), SQW_TEXT, SQW_NULLABLE},
+    {SQW_OPTION(preset, "a preset to start from"), SQW_CHOICE(sqw_preset_names), SQW_NULLABLE},
+    {SQW_OPTION(overrides, "settings to change, one key=value a line"), SQW_TEXT, SQW_NULLABLE},
+    {SQW_OPTION(window_values, "[win_length], in place of a named window"),
+     SQW_ARRAY("window", SQW_OPTION_NULLABLE)},
+    {SQW_OPTION(filterbank, "[n_mels, n_fft/2 + 1], in place of the mel bank"),
+     SQW_ARRAY("filterbank", SQW_OPTION_NULLABLE)},
+};
 
 static void adjust_framing(sqw_framing *framing, const sqw_feature_settings *s)
 {
@@ -42,6 +52,7 @@ static sqw_status make_transform(sqw_transform *transform, const sqw_feature_set
     };
     SQW_TRY(sqw_transform_init(transform, &common));
     adjust_framing(&transform->framing, s);
+    sqw_set_frame_rule(transform);
     /* All that comes before the window is linear, so the input's scale is folded into it. */
     return sqw_transform_scale_window(transform, s->input_scale);
 }
@@ -72,21 +83,21 @@ static sqw_recipe recipe_of(const sqw_feature_settings *s)
     };
 }
 
-static sqw_status init(sqw_problem *problem, const void *given)
+static sqw_status init(sqw_problem *problem, void *options)
 {
     sqw_features_problem *features = (sqw_features_problem *)problem;
-    const sqw_feature_settings *settings = &features->settings;
-    sqw_features_options options = sqw_features_defaults();
-    SQW_TRY(sqw_read_options("options", given, &options, sizeof options));
-    SQW_TRY(sqw_resolve_settings(&features->settings, &options));
+    sqw_feature_settings *settings = &features->settings;
+    sqw_settings_origin origin;
+    SQW_TRY(sqw_resolve_settings(settings, options, &origin));
 
-    problem->device = options.device;
     problem->input_layout = (sqw_layout){SQW_AXES_SAMPLES, false};
     problem->output_layout =
         (sqw_layout){settings->time_major ? SQW_AXES_TIME_MAJOR : SQW_AXES_TIME_MINOR, false};
     features->output_dtype = (sqw_dtype)(SQW_FLOAT16 + settings->dtype);
     const sqw_dtype precision = features->output_dtype == SQW_FLOAT64 ? SQW_FLOAT64 : SQW_FLOAT32;
     SQW_TRY(make_transform(&features->transform, settings, precision));
+    sqw_warn_about_overrides(features, origin);
+    settings->window = sqw_canonical_window((int)settings->window);
     features->recipe = recipe_of(settings);
     return settings->n_mels ? sqw_make_mel_bank(&features->recipe, settings, precision) : SQW_OK;
 }
@@ -100,28 +111,33 @@ static void release(sqw_problem *problem)
     sqw_free(features->recipe.weights);
 }
 
-static sqw_status count_rows(const sqw_problem *problem, int64_t sequence, int64_t length,
-                             int64_t *rows)
+static void print(const sqw_problem *problem, sqw_writer *out)
+{
+    sqw_print_settings(&sqw_feature_format, &((const sqw_features_problem *)problem)->settings,
+                       out);
+}
+
+static sqw_status check_length(const sqw_problem *problem, int64_t sequence, int64_t length)
 {
     const sqw_feature_settings *settings = &((const sqw_features_problem *)problem)->settings;
     if (settings->pad_to && length > settings->pad_to && !settings->truncate)
         return sqw_invalid("clip %" PRId64 " has %" PRId64 " samples, but pad_to is %" PRId64
                            "; set truncate to cut it",
                            sequence, length, settings->pad_to);
-    return sqw_count_frames(problem, sequence, length, rows);
+    return SQW_OK;
 }
 
-static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input, sqw_tensor *output)
+static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
+                           sqw_shape_rule *output)
 {
     const sqw_features_problem *features = (const sqw_features_problem *)problem;
     if (input->dtype != SQW_FLOAT32 && input->dtype != SQW_FLOAT64 && input->dtype != SQW_INT16)
         return sqw_fail(SQW_INVALID_TYPE, "input is %s, but must be float32, float64 or int16",
                         sqw_dtype_name(input->dtype));
-    int64_t frames;
     if (!input->offsets)
-        SQW_TRY(count_rows(problem, 0, input->shape[input->rank - 1], &frames));
-    output->dtype = features->output_dtype;
-    return sqw_describe_frames(&features->transform, input, features->recipe.columns, output);
+        SQW_TRY(check_length(problem, 0, input->shape[input->rank - 1]));
+    return sqw_describe_frames(&features->transform, input, features->output_dtype,
+                               features->recipe.columns, output);
 }
 
 static const char *whole_clip_option(const sqw_problem *problem, int *passes,
@@ -153,11 +169,15 @@ static const sqw_stream_rules stream_rules = {
 };
 
 const sqw_operator sqw_features_operator = {
-    .name = "features",
+    .info = {"features", "Compute spectrogram or log-mel features", SQW_STREAMS},
+    .table = {option_table, SQW_COUNT(option_table), sizeof(options_type),
+              SQW_SIZE_THROUGH(options_type, filterbank)},
     .problem_size = sizeof(sqw_features_problem),
     .init = init,
     .release = release,
+    .print = print,
     .describe = describe,
-    .count_rows = count_rows,
+    .check_length = check_length,
+    .doubt_input = sqw_doubt_samples,
     .stream = &stream_rules,
 };

@@ -1,14 +1,26 @@
 #include "ops/istft.h"
 
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/scalar.h"
 #include "base/tensor.h"
 #include "math/doubles.h"
 #include "math/envelope.h"
 #include "seqwave/istft.h"
 
-static sqw_status check_overlap(const sqw_transform *transform, const sqw_istft_options *options)
+typedef sqw_istft_options options_type;
+
+static const sqw_option option_table[] = {
+    {SQW_OPTION(dtype, "of the spectrum"), SQW_INPUT_DTYPE,
+     SQW_DEFAULT(DTYPE, integer, SQW_COMPLEX64)},
+    {SQW_OPTION(window_values, "[win_length], in place of a named window"),
+     SQW_ARRAY("window", SQW_OPTION_NULLABLE)},
+    SQW_FRAME_OPTIONS,
+    {SQW_OPTION(return_complex, "complex samples, from a two-sided spectrum"), SQW_SWITCH,
+     SQW_DEFAULT(BOOL, integer, false)},
+    SQW_LAYOUT_OPTIONS,
+};
+
+static sqw_status check_overlap(const sqw_transform *transform, const options_type *options)
 {
     const sqw_framing *framing = &transform->framing;
     for (int64_t phase = 0; phase < framing->hop; phase++) {
@@ -44,67 +56,57 @@ static sqw_status make_squares(sqw_istft_problem *istft)
     return SQW_OK;
 }
 
-static sqw_status init(sqw_problem *problem, const void *given)
+static sqw_status init(sqw_problem *problem, void *given)
 {
     sqw_istft_problem *istft = (sqw_istft_problem *)problem;
-    sqw_istft_options options = sqw_istft_defaults();
-    SQW_TRY(sqw_read_options("options", given, &options, sizeof options));
-    SQW_TRY(sqw_check_switch("onesided", options.onesided));
-    SQW_TRY(sqw_check_switch("time_major", options.time_major));
-
-    const sqw_dtype precision = sqw_part_dtype(options.dtype);
+    options_type *options = given;
+    const sqw_dtype precision = sqw_part_dtype(options->dtype);
     if (precision != SQW_FLOAT32 && precision != SQW_FLOAT64)
         return sqw_fail(SQW_INVALID_TYPE,
                         "the spectrum's dtype is %s, but must be complex64 or complex128, or "
                         "float32 or float64 with a last axis of 2",
-                        sqw_dtype_name(options.dtype));
-    if (options.return_complex && options.onesided == 1)
+                        sqw_dtype_name(options->dtype));
+    if (options->return_complex && options->onesided == 1)
         return sqw_invalid("onesided is true, but return_complex needs a two-sided spectrum");
 
     const sqw_transform_options common = {
-        .n_fft = options.n_fft,
-        .hop_length = options.hop_length,
-        .win_length = options.win_length,
-        .window = options.window,
-        .window_align = options.window_align,
+        .n_fft = options->n_fft,
+        .hop_length = options->hop_length,
+        .win_length = options->win_length,
+        .window = options->window,
+        .window_align = options->window_align,
         .pad_mode = "constant", /* the gradient is an STFT that sees zeros outside the clip */
-        .window_values = options.window_values,
-        .center = options.center,
-        .is_complex = options.return_complex,
+        .window_values = options->window_values,
+        .center = options->center,
+        .is_complex = options->return_complex,
         .precision = precision,
     };
     SQW_TRY(sqw_transform_init(&istft->transform, &common));
-    SQW_TRY(check_overlap(&istft->transform, &options));
+    SQW_TRY(check_overlap(&istft->transform, options));
     SQW_TRY(make_squares(istft));
+    options->hop_length = istft->transform.framing.hop;
+    options->win_length = istft->transform.framing.win_length;
 
-    problem->device = options.device;
     problem->input_layout =
-        (sqw_layout){options.time_major == 1 ? SQW_AXES_TIME_MAJOR : SQW_AXES_TIME_MINOR, true};
-    problem->output_layout = (sqw_layout){SQW_AXES_SAMPLES, options.return_complex};
-    problem->insists_on_time_minor = options.time_major == 0;
-    istft->onesided = options.return_complex ? 0 : options.onesided;
-    istft->pad = options.center ? options.n_fft / 2 : 0;
+        (sqw_layout){options->time_major == 1 ? SQW_AXES_TIME_MAJOR : SQW_AXES_TIME_MINOR, true};
+    problem->output_layout = (sqw_layout){SQW_AXES_SAMPLES, options->return_complex};
+    problem->insists_on_time_minor = options->time_major == 0;
+    istft->onesided = options->return_complex ? 0 : options->onesided;
+    const int64_t pad = options->center ? options->n_fft / 2 : 0;
+    problem->length.multiplier = options->hop_length;
+    problem->length.offset = options->n_fft - 2 * pad - options->hop_length;
 
     /* The real inverse is not doubled, so the halving of its window is undone here. */
-    const double n_fft = (double)options.n_fft;
+    const double n_fft = (double)options->n_fft;
     return sqw_transform_scale_window(&istft->transform,
-                                      (options.return_complex ? 1 : 2) /
-                                          (options.normalized ? sqrt(n_fft) : n_fft));
+                                      (options->return_complex ? 1 : 2) /
+                                          (options->normalized ? sqrt(n_fft) : n_fft));
 }
 
 static void release(sqw_problem *problem)
 {
     sqw_transform_release(problem);
     sqw_free(((sqw_istft_problem *)problem)->squares);
-}
-
-static int64_t default_length(const sqw_istft_problem *istft, int64_t frames)
-{
-    const sqw_framing *framing = &istft->transform.framing;
-    if (!frames)
-        return 0;
-    return sqw_size_sum(sqw_size_product(frames - 1, framing->hop),
-                        framing->n_fft - 2 * istft->pad);
 }
 
 static sqw_status check_bins(const sqw_istft_problem *istft, int64_t bins)
@@ -121,7 +123,8 @@ static sqw_status check_bins(const sqw_istft_problem *istft, int64_t bins)
                        bins, istft->onesided ? "one" : "two", all, istft->onesided ? half : all);
 }
 
-static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input, sqw_tensor *output)
+static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
+                           sqw_shape_rule *output)
 {
     const sqw_istft_problem *istft = (const sqw_istft_problem *)problem;
     const sqw_dtype precision = istft->transform.precision;
@@ -139,18 +142,9 @@ static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input, 
 
     const sqw_batch spectrum = sqw_batch_of(input, problem->input_layout);
     SQW_TRY(check_bins(istft, spectrum.columns));
-    output->dtype = sqw_sample_dtype(&istft->transform);
-    output->rank = rank - 1;
-    memcpy(output->shape, input->shape, (size_t)(rank - 2) * sizeof *input->shape);
-    output->shape[rank - 2] = default_length(istft, spectrum.length);
-    return SQW_OK;
-}
-
-static sqw_status count_rows(const sqw_problem *problem, int64_t sequence, int64_t length,
-                             int64_t *rows)
-{
-    (void)sequence;
-    *rows = default_length((const sqw_istft_problem *)problem, length);
+    const bool time_major = input->offsets || problem->input_layout.axes == SQW_AXES_TIME_MAJOR;
+    *output = sqw_leading_axes(sqw_sample_dtype(&istft->transform), rank - 2);
+    sqw_append_time_axis(output, problem, time_major ? rank - 2 : rank - 1);
     return SQW_OK;
 }
 
@@ -168,10 +162,9 @@ static sqw_status open_stream(const sqw_problem *problem, sqw_tensor *chunk, int
 /* Up to where the next frame would start, unless ending here would cut the clip shorter. */
 static int64_t samples_ready(const sqw_problem *problem, int64_t seen)
 {
-    const sqw_istft_problem *istft = (const sqw_istft_problem *)problem;
-    const sqw_framing *framing = &istft->transform.framing;
+    const sqw_framing *framing = &((const sqw_transform *)problem)->framing;
     return sqw_clamp(sqw_size_product(seen, framing->hop) + framing->start, 0,
-                     default_length(istft, seen));
+                     sqw_apply_rule(&problem->length, seen));
 }
 
 static int64_t first_frame_needed(const sqw_problem *problem, int64_t done, int64_t seen)
@@ -187,12 +180,13 @@ static const sqw_stream_rules stream_rules = {
 };
 
 const sqw_operator sqw_istft_operator = {
-    .name = "istft",
-    .traits = SQW_IS_LINEAR | SQW_ANY_LENGTH,
+    .info = {"istft", "Turn a spectrum back into samples",
+             SQW_IS_LINEAR | SQW_ANY_LENGTH | SQW_STREAMS},
+    .table = {option_table, SQW_COUNT(option_table), sizeof(options_type),
+              SQW_SIZE_THROUGH(options_type, window_align)},
     .problem_size = sizeof(sqw_istft_problem),
     .init = init,
     .release = release,
     .describe = describe,
-    .count_rows = count_rows,
     .stream = &stream_rules,
 };

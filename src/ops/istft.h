@@ -7,7 +7,6 @@
 typedef struct sqw_istft_problem {
     sqw_transform transform;
     int64_t onesided; /* or SQW_AUTO */
-    int64_t pad;      /* the centre padding at each end */
     void *squares;    /* the squared window, laid out like scaled_window */
 } sqw_istft_problem;
 

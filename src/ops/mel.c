@@ -84,6 +84,16 @@ static filter filter_of(const sqw_feature_settings *settings, int64_t bins, int6
     return f;
 }
 
+int64_t sqw_count_empty_filters(const sqw_feature_settings *settings)
+{
+    int64_t empty = 0;
+    for (int64_t row = 0; row < settings->n_mels; row++) {
+        const filter f = filter_of(settings, settings->n_fft / 2 + 1, row);
+        empty += f.first >= f.end;
+    }
+    return empty;
+}
+
 sqw_status sqw_make_mel_bank(sqw_recipe *recipe, const sqw_feature_settings *settings,
                              sqw_dtype precision)
 {

@@ -9,4 +9,7 @@
 sqw_status sqw_make_mel_bank(sqw_recipe *recipe, const sqw_feature_settings *settings,
                              sqw_dtype precision);
 
+/* The filters that are so narrow that no bin falls in them. */
+int64_t sqw_count_empty_filters(const sqw_feature_settings *settings);
+
 #endif

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/options.h"
 #include "base/tensor.h"
 #include "seqwave/mirror_pad.h"
 
@@ -11,21 +10,27 @@ static const char *const mode_names[] = {
     [SQW_PAD_REFLECT] = "reflect", [SQW_PAD_SYMMETRIC] = "symmetric", NULL};
 static const char *const side_names[] = {"before", "after"};
 
-static sqw_status init(sqw_problem *base, const void *given)
+typedef sqw_mirror_pad_options options_type;
+
+static const sqw_option option_table[] = {
+    {SQW_OPTION(paddings, "before and after, for each axis"), SQW_PAIRS(rank), SQW_REQUIRED},
+    {SQW_OPTION(mode, "symmetric repeats the edge, and reflect does not"), SQW_CHOICE(mode_names),
+     SQW_DEFAULT(TEXT, text, "reflect")},
+    {SQW_OPTION(repeat, "keep folding if a pad is longer than its axis"), SQW_SWITCH,
+     SQW_DEFAULT(BOOL, integer, false)},
+};
+
+static sqw_status init(sqw_problem *base, void *given)
 {
     sqw_mirror_pad_problem *problem = (sqw_mirror_pad_problem *)base;
-    sqw_mirror_pad_options options = sqw_mirror_pad_defaults();
-    SQW_TRY(sqw_read_options("options", given, &options, sizeof options));
-    SQW_TRY(sqw_check_range("rank", options.rank, 1, SQW_MAX_RANK));
-    int mode;
-    SQW_TRY(sqw_choose("mode", options.mode, mode_names, &mode));
+    const options_type *options = given;
     for (int axis = 0; axis < SQW_MAX_RANK; axis++) {
         for (int side = 0; side < 2; side++) {
-            const int64_t pad = options.paddings[axis][side];
-            if (pad && axis >= options.rank)
+            const int64_t pad = options->paddings[axis][side];
+            if (pad && axis >= options->rank)
                 return sqw_invalid("paddings: the pad %s axis %d is %" PRId64
                                    ", but rank is %d, so there is no such axis",
-                                   side_names[side], axis, pad, options.rank);
+                                   side_names[side], axis, pad, options->rank);
             if (pad < 0 || pad > SQW_MAX_SIZE)
                 return sqw_invalid("paddings: the pad %s axis %d is %" PRId64 ", but must be %s",
                                    side_names[side], axis, pad,
@@ -33,23 +38,22 @@ static sqw_status init(sqw_problem *base, const void *given)
             problem->paddings[axis][side] = pad;
         }
     }
-    base->device = options.device;
+    base->length.offset = problem->paddings[0][0] + problem->paddings[0][1];
     base->input_layout.axes = base->output_layout.axes = SQW_AXES_WHOLE;
-    problem->rank = options.rank;
-    problem->repeat = options.repeat;
-    problem->mode = (sqw_pad_mode)mode;
+    problem->rank = options->rank;
+    problem->repeat = options->repeat;
+    problem->mode = (sqw_pad_mode)sqw_index_of(options->mode, mode_names);
     return SQW_OK;
 }
 
-/* The padded size of an axis of `size`, or of one sequence on axis 0 if `sequence` >= 0. */
-static sqw_status pad_size(const sqw_mirror_pad_problem *problem, int axis, int64_t sequence,
-                           int64_t size, int64_t *padded)
+/* Judges the pads of an axis of `size`, or of one sequence on axis 0 if `sequence` >= 0. */
+static sqw_status check_pads(const sqw_mirror_pad_problem *problem, int axis, int64_t sequence,
+                             int64_t size)
 {
     const int64_t *pads = problem->paddings[axis];
     const int64_t limit = !size             ? 0
                           : problem->repeat ? SQW_MAX_SIZE
                                             : size - (problem->mode == SQW_PAD_REFLECT);
-    *padded = pads[0] + size + pads[1];
     if (pads[0] <= limit && pads[1] <= limit)
         return SQW_OK;
 
@@ -66,34 +70,34 @@ static sqw_status pad_size(const sqw_mirror_pad_problem *problem, int axis, int6
                        subject, size ? "; repeat lifts this limit" : "");
 }
 
-static sqw_status describe(const sqw_problem *base, const sqw_tensor *input, sqw_tensor *output)
+static sqw_status describe(const sqw_problem *base, const sqw_tensor *input, sqw_shape_rule *output)
 {
     const sqw_mirror_pad_problem *problem = (const sqw_mirror_pad_problem *)base;
     if (input->rank != problem->rank)
         return sqw_invalid("input has shape %s, of rank %d, but paddings is for rank %d",
                            sqw_shape_text(input).text, input->rank, problem->rank);
-    output->dtype = input->dtype;
-    output->rank = input->rank;
-    for (int axis = input->offsets ? 1 : 0; axis < input->rank; axis++)
-        SQW_TRY(pad_size(problem, axis, -1, input->shape[axis], &output->shape[axis]));
+    *output = sqw_leading_axes(input->dtype, input->rank);
+    for (int axis = 0; axis < input->rank; axis++) {
+        if (axis || !input->offsets)
+            SQW_TRY(check_pads(problem, axis, -1, input->shape[axis]));
+        output->axes[axis].offset = problem->paddings[axis][0] + problem->paddings[axis][1];
+    }
     return SQW_OK;
 }
 
-static sqw_status count_rows(const sqw_problem *base, int64_t sequence, int64_t length,
-                             int64_t *rows)
+static sqw_status check_length(const sqw_problem *base, int64_t sequence, int64_t length)
 {
-    *rows = 0;
-    return length ? pad_size((const sqw_mirror_pad_problem *)base, 0, sequence, length, rows)
-                  : SQW_OK;
+    return length ? check_pads((const sqw_mirror_pad_problem *)base, 0, sequence, length) : SQW_OK;
 }
 
 const sqw_operator sqw_mirror_pad_operator = {
-    .name = "mirror_pad",
-    .traits = SQW_IS_LINEAR,
+    .info = {"mirror_pad", "Pad an array with its own mirror image", SQW_IS_LINEAR},
+    .table = {option_table, SQW_COUNT(option_table), sizeof(options_type),
+              SQW_SIZE_THROUGH(options_type, mode)},
     .problem_size = sizeof(sqw_mirror_pad_problem),
     .init = init,
     .describe = describe,
-    .count_rows = count_rows,
+    .check_length = check_length,
 };
 
 static bool is_padded(const sqw_pad_axis *axis)
@@ -101,7 +105,7 @@ static bool is_padded(const sqw_pad_axis *axis)
     return axis->before || axis->after;
 }
 
-/* Whether `outer` only continues a stretch of these many bytes in each tensor. */
+/* Whether `outer` only continues a contiguous run of this many bytes in each tensor. */
 static bool continues(const sqw_pad_axis *outer, int64_t plain_bytes, int64_t padded_bytes)
 {
     return !is_padded(outer) && outer->plain_stride == plain_bytes &&

@@ -7,17 +7,45 @@
 #define SQW_OPS_OPERATOR_H
 
 #include "base/batch.h"
-#include "seqwave/plan.h"
+#include "ops/option_table.h"
 
 typedef struct sqw_operator sqw_operator;
+
+enum { SQW_MAX_WARNINGS = 6, SQW_WARNING_BYTES = 256 };
 
 /* Validated options and constants. Each operator's own problem starts with this. */
 typedef struct sqw_problem {
     const sqw_operator *op;
     sqw_device device;
+    uint32_t traits; /* the operator's, to which `init` may add */
     sqw_layout input_layout, output_layout;
     bool insists_on_time_minor; /* which a ragged batch cannot be */
+
+    /* The length of a sequence's output, from that of its input. It starts as "the same". */
+    sqw_axis_rule length;
+
+    int warning_count;
+    char warnings[SQW_MAX_WARNINGS][SQW_WARNING_BYTES];
 } sqw_problem;
+
+/* Records a likely mistake in the options. The text says what to write instead. */
+__attribute__((format(printf, 2, 3))) void sqw_warn(sqw_problem *problem, const char *format, ...);
+
+/* An output's type and shape, in terms of the input's sizes. */
+typedef struct sqw_shape_rule {
+    sqw_dtype dtype;
+    int32_t rank;
+    sqw_axis_rule axes[SQW_MAX_RANK];
+} sqw_shape_rule;
+
+/* Starts a rule whose first `rank` axes are the input's. The other two append an axis: one of a
+ * fixed size, or the one that problem->length makes of an axis of the input. */
+sqw_shape_rule sqw_leading_axes(sqw_dtype dtype, int32_t rank);
+void sqw_append_fixed_axis(sqw_shape_rule *rule, int64_t size);
+void sqw_append_time_axis(sqw_shape_rule *rule, const sqw_problem *problem, int32_t input_axis);
+
+/* A size past SQW_MAX_SIZE comes out just above it. */
+int64_t sqw_apply_rule(const sqw_axis_rule *rule, int64_t size);
 
 /* One checked call: nothing in it can make an engine fail but the device. */
 typedef struct sqw_job {
@@ -55,30 +83,29 @@ typedef struct sqw_stream_rules {
     const char *(*whole_sequence)(const sqw_problem *problem, int *passes, int64_t *summary_bytes);
 } sqw_stream_rules;
 
-enum {
-    SQW_TAKES_WINDOW = 1,  /* args.window */
-    SQW_TAKES_WEIGHTS = 2, /* args.weight, bias, padding_data, and their gradients */
-    SQW_IS_LINEAR = 4,     /* the backward pass does not read the input */
-    SQW_ANY_LENGTH = 8,    /* the output's own lengths hold, and count_rows is only a default */
-};
-
 struct sqw_operator {
-    const char *name;
-    unsigned traits;
+    sqw_operator_info info;
+    sqw_option_table table;
     size_t problem_size;
 
-    /* Fills a zeroed problem from the caller's options. `release` follows even if this fails. */
-    sqw_status (*init)(sqw_problem *problem, const void *options);
+    /* Fills the problem from a whole struct of options that the table has checked. It may replace
+     * derived options with their values, which the plan then prints. `release` follows even if this
+     * fails. */
+    sqw_status (*init)(sqw_problem *problem, void *options);
     void (*release)(sqw_problem *problem); /* optional */
 
-    /* Judges a well-formed input, and sets the output's dtype, rank and shape. shape[0] of a
-     * ragged output is left to the caller. */
-    sqw_status (*describe)(const sqw_problem *problem, const sqw_tensor *input, sqw_tensor *output);
+    /* Optional. Prints the options, where the table's would say too little. */
+    void (*print)(const sqw_problem *problem, sqw_writer *out);
 
-    /* The output rows for one ragged or streamed sequence, whose index a message may name. NULL
-     * if the output is always dense. */
-    sqw_status (*count_rows)(const sqw_problem *problem, int64_t sequence, int64_t length,
-                             int64_t *rows);
+    /* Judges a well-formed input, and gives the output's shape. */
+    sqw_status (*describe)(const sqw_problem *problem, const sqw_tensor *input,
+                           sqw_shape_rule *output);
+
+    /* Optional. Judges the length of one ragged or streamed sequence, which a message may name. */
+    sqw_status (*check_length)(const sqw_problem *problem, int64_t sequence, int64_t length);
+
+    /* Optional. Writes a warning if the shape of a well-formed input is probably a mistake. */
+    void (*doubt_input)(const sqw_problem *problem, const sqw_tensor *input, sqw_writer *out);
 
     /* Optional. Judges the arguments that only this operator takes; each is well-formed. */
     sqw_status (*check)(const sqw_problem *problem, const sqw_args *args);

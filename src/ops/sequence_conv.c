@@ -1,16 +1,51 @@
 #include "ops/sequence_conv.h"
 
 #include "base/memory.h"
-#include "base/options.h"
 #include "ops/activations.h"
 #include "ops/rows.h"
 #include "seqwave/sequence_conv.h"
 
 enum { MAX_TAPS = 1 << 20 }; /* a thread's workspace holds a dozen input rows for each */
 
+typedef sqw_sequence_conv_options options_type;
+
+enum { TRAINED = SQW_OPTION_PER_RUN | SQW_OPTION_HAS_GRADIENT };
+
+static const sqw_option option_table[] = {
+    {SQW_OPTION(weight, "[F, K/groups, N], or Paddle's [F*K/groups, N]"),
+     SQW_ARRAY("weight", SQW_OPTION_REQUIRED | TRAINED)},
+    {SQW_OPTION(bias, "[N]"), SQW_ARRAY("bias", SQW_OPTION_NULLABLE | TRAINED)},
+    {SQW_OPTION(padding_data, "rows to read outside a sequence in place of zeros"),
+     SQW_ARRAY("padding_data", SQW_OPTION_NULLABLE | TRAINED)},
+    {SQW_OPTION(channels, "K, which a weight of rank 2 does not tell"),
+     SQW_INTEGER(1, SQW_MAX_SIZE), SQW_NULLABLE},
+    {SQW_OPTION(padding_start, "the first tap's row; unless given, -(span/2)"),
+     SQW_INTEGER(-SQW_MAX_SIZE, SQW_MAX_SIZE), SQW_NULLABLE},
+    {SQW_OPTION(padding_end, "rows past the end; unless given, start + span - 1"),
+     SQW_INTEGER(-SQW_MAX_SIZE, SQW_MAX_SIZE), SQW_NULLABLE},
+    {SQW_OPTION(act, "the activation"), SQW_CHOICE(sqw_activation_names), SQW_NULLABLE},
+    {SQW_OPTION(act_param, "in place of the activation's constant"), SQW_REAL, SQW_NULLABLE},
+    {SQW_OPTION(stride, "input rows from one output row to the next"), SQW_INTEGER(1, SQW_MAX_SIZE),
+     SQW_DEFAULT(INTEGER, integer, 1)},
+    {SQW_OPTION(dilation, "rows from one tap to the next"), SQW_INTEGER(1, SQW_MAX_SIZE),
+     SQW_DEFAULT(INTEGER, integer, 1)},
+    {SQW_OPTION(groups, "independent groups of channels and filters"), SQW_INTEGER(1, SQW_MAX_SIZE),
+     SQW_DEFAULT(INTEGER, integer, 1)},
+};
+
 static const sqw_conv_problem *conv_of(const sqw_problem *problem)
 {
     return (const sqw_conv_problem *)problem;
+}
+
+sqw_tensor sqw_conv1d_weight(sqw_tensor weight)
+{
+    sqw_tensor view = weight;
+    for (int axis = 0; weight.rank == 3 && axis < 3; axis++) {
+        view.shape[axis] = weight.shape[2 - axis];
+        view.strides[axis] = weight.strides[2 - axis];
+    }
+    return view;
 }
 
 sqw_tensor sqw_weight_by_taps(const sqw_conv_problem *problem, const sqw_tensor *weight)
@@ -34,7 +69,7 @@ static sqw_status check_divisible(const char *name, int64_t count, int64_t group
     return SQW_OK;
 }
 
-static sqw_status read_channels(sqw_conv_problem *conv, const sqw_sequence_conv_options *options)
+static sqw_status read_channels(sqw_conv_problem *conv, const options_type *options)
 {
     const sqw_tensor *weight = options->weight;
     conv->channels = options->channels;
@@ -57,10 +92,9 @@ static sqw_status read_channels(sqw_conv_problem *conv, const sqw_sequence_conv_
     return SQW_OK;
 }
 
-static sqw_status read_sizes(sqw_conv_problem *conv, const sqw_sequence_conv_options *options)
+static sqw_status read_sizes(sqw_conv_problem *conv, const options_type *options)
 {
     const sqw_tensor *weight = options->weight;
-    SQW_TRY(sqw_check_tensor("weight", weight));
     SQW_TRY(sqw_check_floating("weight", weight));
     if (weight->offsets)
         return sqw_invalid("weight is ragged, but must be dense");
@@ -68,7 +102,6 @@ static sqw_status read_sizes(sqw_conv_problem *conv, const sqw_sequence_conv_opt
         return sqw_invalid("weight has shape %s, but must be [taps, channels/groups, filters] or "
                            "[taps*channels/groups, filters], and not empty",
                            sqw_shape_text(weight).text);
-    SQW_TRY(sqw_check_range("groups", options->groups, 1, SQW_MAX_SIZE));
     conv->dtype = weight->dtype;
     conv->groups = options->groups;
     conv->filters = weight->shape[weight->rank - 1];
@@ -77,19 +110,11 @@ static sqw_status read_sizes(sqw_conv_problem *conv, const sqw_sequence_conv_opt
     return check_divisible("filters", conv->filters, conv->groups);
 }
 
-static sqw_status read_padding(const char *name, int64_t given, int64_t otherwise, int64_t *padding)
-{
-    *padding = given == SQW_AUTO ? otherwise : given;
-    return given == SQW_AUTO ? SQW_OK : sqw_check_range(name, given, -SQW_MAX_SIZE, SQW_MAX_SIZE);
-}
-
-static sqw_status read_taps(sqw_taps *taps, const sqw_sequence_conv_options *options)
+static sqw_status read_taps(sqw_taps *taps, const options_type *options)
 {
     if (taps->count > MAX_TAPS)
         return sqw_invalid("weight has %" PRId64 " taps, but may have at most %d", taps->count,
                            MAX_TAPS);
-    SQW_TRY(sqw_check_range("stride", options->stride, 1, SQW_MAX_SIZE));
-    SQW_TRY(sqw_check_range("dilation", options->dilation, 1, SQW_MAX_SIZE));
     if (options->dilation > SQW_MAX_SIZE / taps->count)
         return sqw_invalid("dilation is %" PRId64 " with %" PRId64
                            " taps, but their product may be at most 2^56",
@@ -97,8 +122,9 @@ static sqw_status read_taps(sqw_taps *taps, const sqw_sequence_conv_options *opt
     taps->stride = options->stride;
     taps->dilation = options->dilation;
     const int64_t span = sqw_taps_span(taps);
-    SQW_TRY(read_padding("padding_start", options->padding_start, -(span / 2), &taps->start));
-    return read_padding("padding_end", options->padding_end, taps->start + span - 1, &taps->end);
+    taps->start = options->padding_start == SQW_AUTO ? -(span / 2) : options->padding_start;
+    taps->end = options->padding_end == SQW_AUTO ? taps->start + span - 1 : options->padding_end;
+    return SQW_OK;
 }
 
 /* Gives `own`, of rank 3 at most, a copy of a tensor of its shape. */
@@ -131,26 +157,34 @@ static sqw_status keep_array(const char *name, sqw_tensor *own, const sqw_tensor
     return copy_array(own, given);
 }
 
-static sqw_status init(sqw_problem *problem, const void *given)
+static sqw_status init(sqw_problem *problem, void *given)
 {
     sqw_conv_problem *conv = (sqw_conv_problem *)problem;
-    sqw_sequence_conv_options options = sqw_sequence_conv_defaults();
-    SQW_TRY(sqw_read_options("options", given, &options, sizeof options));
-    problem->device = options.device;
+    options_type *options = given;
+    const sqw_taps *taps = &conv->taps;
+    SQW_TRY(read_sizes(conv, options));
+    SQW_TRY(read_taps(&conv->taps, options));
+    SQW_TRY(sqw_read_activation(options->act, options->act_param, &conv->activation));
+    options->channels = conv->channels;
+    options->padding_start = taps->start;
+    options->padding_end = taps->end;
+
     problem->input_layout.axes = problem->output_layout.axes = SQW_AXES_TIME_MAJOR;
-    SQW_TRY(read_sizes(conv, &options));
-    SQW_TRY(read_taps(&conv->taps, &options));
-    SQW_TRY(sqw_read_activation(options.act, options.act_param, &conv->activation));
+    problem->length.offset =
+        taps->end - sqw_tap_position(taps, 0, taps->count - 1) + taps->stride - 1;
+    problem->length.divisor = taps->stride;
+    if (options->act) /* the slopes of most activations follow from their results */
+        problem->traits |= SQW_BACKWARD_USES_OUTPUT;
 
     const int64_t shape[] = {conv->taps.count, conv->channels / conv->groups, conv->filters};
     conv->weight = sqw_dense(NULL, conv->dtype, 3, shape);
     conv->bias = sqw_vector(NULL, conv->dtype, conv->filters);
     conv->padding_data =
         sqw_matrix(NULL, conv->dtype, sqw_padding_rows(&conv->taps), conv->channels);
-    const sqw_tensor weight = sqw_weight_by_taps(conv, options.weight);
+    const sqw_tensor weight = sqw_weight_by_taps(conv, options->weight);
     SQW_TRY(keep_array("weight", &conv->weight, weight.data ? &weight : NULL));
-    SQW_TRY(keep_array("bias", &conv->bias, options.bias));
-    return keep_array("padding_data", &conv->padding_data, options.padding_data);
+    SQW_TRY(keep_array("bias", &conv->bias, options->bias));
+    return keep_array("padding_data", &conv->padding_data, options->padding_data);
 }
 
 static void release(sqw_problem *problem)
@@ -160,7 +194,8 @@ static void release(sqw_problem *problem)
     sqw_free(conv_of(problem)->padding_data.data);
 }
 
-static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input, sqw_tensor *output)
+static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
+                           sqw_shape_rule *output)
 {
     const sqw_conv_problem *conv = conv_of(problem);
     if (input->dtype != conv->dtype)
@@ -172,19 +207,9 @@ static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input, 
         return sqw_invalid("input has shape %s, but the weight takes %" PRId64
                            " channels, on the last axis",
                            sqw_shape_text(input).text, conv->channels);
-    output->dtype = conv->dtype;
-    output->rank = input->rank;
-    output->shape[0] = input->shape[0];
-    output->shape[time] = sqw_output_rows(&conv->taps, input->shape[time]);
-    output->shape[time + 1] = conv->filters;
-    return SQW_OK;
-}
-
-static sqw_status count_rows(const sqw_problem *problem, int64_t sequence, int64_t length,
-                             int64_t *rows)
-{
-    (void)sequence;
-    *rows = sqw_output_rows(&conv_of(problem)->taps, length);
+    *output = sqw_leading_axes(conv->dtype, time);
+    sqw_append_time_axis(output, problem, time);
+    sqw_append_fixed_axis(output, conv->filters);
     return SQW_OK;
 }
 
@@ -248,13 +273,14 @@ static const sqw_stream_rules stream_rules = {
 };
 
 const sqw_operator sqw_sequence_conv_operator = {
-    .name = "sequence_conv",
-    .traits = SQW_TAKES_WEIGHTS,
+    .info = {"sequence_conv", "Convolve each sequence of rows: [T, K], [B, T, K], or ragged [M, K]",
+             SQW_STREAMS},
+    .table = {option_table, SQW_COUNT(option_table), sizeof(options_type),
+              SQW_SIZE_THROUGH(options_type, act_param)},
     .problem_size = sizeof(sqw_conv_problem),
     .init = init,
     .release = release,
     .describe = describe,
-    .count_rows = count_rows,
     .check = check,
     .stream = &stream_rules,
 };

@@ -1,12 +1,9 @@
 #include "ops/transform.h"
 
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/scalar.h"
 #include "base/tensor.h"
 #include "ops/fft.h"
-#include "ops/window.h"
-#include "seqwave/stft.h"
 
 /* In the order of sqw_pad_mode. */
 const char *const sqw_pad_mode_names[] = {"reflect", "symmetric", "constant", "replicate", NULL};
@@ -24,7 +21,6 @@ sqw_status sqw_check_window(const char *name, const sqw_tensor *window, int64_t 
 static sqw_status resolve_framing(sqw_framing *framing, const sqw_transform_options *options)
 {
     const int64_t n_fft = options->n_fft;
-    SQW_TRY(sqw_check_range("n_fft", n_fft, 1, SQW_MAX_N_FFT));
     const int64_t hop =
         options->hop_length == SQW_AUTO ? sqw_max(n_fft / 4, 1) : options->hop_length;
     SQW_TRY(sqw_check_range("hop_length", hop, 1, INT32_MAX));
@@ -41,10 +37,7 @@ static sqw_status resolve_framing(sqw_framing *framing, const sqw_transform_opti
     if (values)
         SQW_TRY(sqw_check_window("window", values, win_length));
 
-    int aligned_left, pad_mode;
-    SQW_TRY(
-        sqw_choose("window_align", options->window_align, sqw_window_align_names, &aligned_left));
-    SQW_TRY(sqw_choose("pad_mode", options->pad_mode, sqw_pad_mode_names, &pad_mode));
+    const bool aligned_left = sqw_same_word(options->window_align, "left");
     const int64_t left = aligned_left ? 0 : (n_fft - win_length) / 2;
     const int64_t pad = options->center ? n_fft / 2 : 0;
     *framing = (sqw_framing){
@@ -54,7 +47,7 @@ static sqw_status resolve_framing(sqw_framing *framing, const sqw_transform_opti
         .left = left,
         .start = left - pad,
         .slack = 2 * pad - n_fft + hop,
-        .pad_mode = (sqw_pad_mode)pad_mode,
+        .pad_mode = (sqw_pad_mode)sqw_index_of(options->pad_mode, sqw_pad_mode_names),
     };
     return SQW_OK;
 }
@@ -67,12 +60,10 @@ static double element(const sqw_tensor *vector, int64_t k)
 
 static sqw_status make_window(sqw_transform *transform, const sqw_transform_options *options)
 {
-    int shape = 0;
     if (options->window && options->window_values)
         return sqw_invalid("window is \"%.40s\" and window_values is given too; give only one",
                            options->window);
-    if (options->window)
-        SQW_TRY(sqw_choose("window", options->window, sqw_window_names, &shape));
+    const int shape = options->window ? sqw_index_of(options->window, sqw_window_names) : 0;
 
     const int64_t length = transform->framing.win_length;
     transform->window = sqw_alloc(length, sizeof *transform->window);
@@ -149,11 +140,20 @@ static const sqw_framing *framing_of(const sqw_problem *problem)
     return &((const sqw_transform *)problem)->framing;
 }
 
+void sqw_set_frame_rule(sqw_transform *transform)
+{
+    const sqw_framing *framing = &transform->framing;
+    transform->base.length =
+        framing->pad_to
+            ? (sqw_axis_rule){SQW_FIXED_SIZE, 0, sqw_frame_count(framing, framing->pad_to), 1}
+            : (sqw_axis_rule){0, 1, framing->slack, framing->hop};
+}
+
 sqw_status sqw_describe_frames(const sqw_transform *transform, const sqw_tensor *input,
-                               int64_t columns, sqw_tensor *output)
+                               sqw_dtype dtype, int64_t columns, sqw_shape_rule *output)
 {
     const sqw_layout layout = transform->base.output_layout;
-    const bool pair_axis = layout.is_complex && !sqw_is_complex(output->dtype);
+    const bool pair_axis = layout.is_complex && !sqw_is_complex(dtype);
     const int largest_rank = input->offsets ? 1 : SQW_MAX_RANK - 1 - pair_axis;
     if (input->rank > largest_rank)
         return sqw_invalid("input has shape %s, but %s must have rank %s%d",
@@ -163,21 +163,32 @@ sqw_status sqw_describe_frames(const sqw_transform *transform, const sqw_tensor 
 
     const int last = input->rank - 1;
     const bool time_major = input->offsets || layout.axes == SQW_AXES_TIME_MAJOR;
-    memcpy(output->shape, input->shape, (size_t)last * sizeof *input->shape);
-    output->shape[last + !time_major] = sqw_frame_count(&transform->framing, input->shape[last]);
-    output->shape[last + time_major] = columns;
-    output->rank = last + 2;
+    *output = sqw_leading_axes(dtype, last);
+    if (!time_major)
+        sqw_append_fixed_axis(output, columns);
+    sqw_append_time_axis(output, &transform->base, last);
+    if (time_major)
+        sqw_append_fixed_axis(output, columns);
     if (pair_axis)
-        output->shape[output->rank++] = 2;
+        sqw_append_fixed_axis(output, 2);
     return SQW_OK;
 }
 
-sqw_status sqw_count_frames(const sqw_problem *problem, int64_t sequence, int64_t length,
-                            int64_t *rows)
+/* Audio files are often read as [time, channels]. That shows as clips far shorter than a frame, in
+ * a batch that is at least a frame long. */
+void sqw_doubt_samples(const sqw_problem *problem, const sqw_tensor *input, sqw_writer *out)
 {
-    (void)sequence;
-    *rows = sqw_frame_count(framing_of(problem), length);
-    return SQW_OK;
+    enum { MOST_CHANNELS = 64 };
+    if (input->offsets || input->rank < 2)
+        return;
+    const int64_t frame = framing_of(problem)->win_length, last = input->shape[input->rank - 1];
+    if (last > 0 && last <= sqw_min(frame / 8, MOST_CHANNELS) &&
+        input->shape[input->rank - 2] >= frame)
+        sqw_write(
+            out,
+            "input has shape %s, and time must be the last axis, so each clip has only %" PRId64
+            " sample%s; if the channels come last, swap the last two axes or mix them down",
+            sqw_shape_text(input).text, last, last > 1 ? "s" : "");
 }
 
 sqw_status sqw_open_frame_stream(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history)

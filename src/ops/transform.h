@@ -5,7 +5,10 @@
 #include "math/fft_layout.h"
 #include "math/framing.h"
 #include "ops/operator.h"
+#include "ops/window.h"
+#include "seqwave/stft.h"
 
+/* n_fft and the names have been checked, each on its own. */
 typedef struct sqw_transform_options {
     int64_t n_fft, hop_length, win_length; /* the last two may be SQW_AUTO */
     const char *window, *window_align, *pad_mode;
@@ -46,11 +49,38 @@ void sqw_write_scaled_window(const sqw_transform *transform, const sqw_tensor *w
 
 sqw_status sqw_check_window(const char *name, const sqw_tensor *window, int64_t win_length);
 
-/* For the operators that turn samples into frames: the output's rank and shape, and its rows. */
+/* Rows of the tables of stft and istft, around those in which they differ. */
+#define SQW_FRAME_OPTIONS                                                                          \
+    {SQW_OPTION(n_fft, "the size of the transform"), SQW_INTEGER(1, SQW_MAX_N_FFT), SQW_REQUIRED}, \
+        {SQW_OPTION(hop_length, "samples from one frame to the next; unless given, n_fft/4"),      \
+         SQW_INTEGER(1, INT32_MAX), SQW_NULLABLE},                                                 \
+        {SQW_OPTION(win_length, "unless given, the window's length, or n_fft"),                    \
+         SQW_INTEGER(1, SQW_MAX_N_FFT), SQW_NULLABLE},                                             \
+        {SQW_OPTION(window, "the window's name; unless given, rectangular"),                       \
+         SQW_CHOICE(sqw_window_names), SQW_NULLABLE},                                              \
+        {SQW_OPTION(center, "the clip is padded by n_fft/2 at both ends"), SQW_SWITCH,             \
+         SQW_DEFAULT(BOOL, integer, true)},                                                        \
+        {SQW_OPTION(normalized, "the spectrum is divided by sqrt(n_fft)"), SQW_SWITCH,             \
+         SQW_DEFAULT(BOOL, integer, false)},                                                       \
+    {                                                                                              \
+        SQW_OPTION(onesided, "the spectrum has n_fft/2 + 1 bins, as for real samples"),            \
+            SQW_SWITCH, SQW_NULLABLE                                                               \
+    }
+
+#define SQW_LAYOUT_OPTIONS                                                                         \
+    {SQW_OPTION(window_align, "where a window shorter than n_fft lies"),                           \
+     SQW_CHOICE(sqw_window_align_names), SQW_DEFAULT(TEXT, text, "center")},                       \
+    {                                                                                              \
+        SQW_OPTION(time_major, "[frames, bins] in place of [bins, frames]"), SQW_SWITCH,           \
+            SQW_NULLABLE                                                                           \
+    }
+
+/* For the operators that turn samples into frames: the length rule, once the framing is final; the
+ * output's shape; and the warning about channels that come last. */
+void sqw_set_frame_rule(sqw_transform *transform);
 sqw_status sqw_describe_frames(const sqw_transform *transform, const sqw_tensor *input,
-                               int64_t columns, sqw_tensor *output);
-sqw_status sqw_count_frames(const sqw_problem *problem, int64_t sequence, int64_t length,
-                            int64_t *rows);
+                               sqw_dtype dtype, int64_t columns, sqw_shape_rule *output);
+void sqw_doubt_samples(const sqw_problem *problem, const sqw_tensor *input, sqw_writer *out);
 
 /* And their stream rules. */
 sqw_status sqw_open_frame_stream(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history);
