@@ -15,9 +15,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def fenced(language):
+    """Each block is a program of its own, except that those of the first page make one."""
     pattern = re.compile(rf"^ *```{language}\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
     for page in PAGES:
         text = page.read_text()
+        if page.name == "first-steps.md" and language == "python":
+            yield pytest.param("".join(pattern.findall(text)), id=page.name)
+            continue
         for block in pattern.finditer(text):
             line = text.count("\n", 0, block.start()) + 1
             yield pytest.param(textwrap.dedent(block[1]), id=f"{page.name}:{line}")
@@ -66,3 +70,13 @@ def test_commands(code, prefix, run, tmp_path):
 def test_example_script(script, run):
     briefly = ["--epochs=2"] if '"--epochs"' in script.read_text() else []
     assert run(ROOT / ".venv-peers/bin/python", script, *briefly) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
