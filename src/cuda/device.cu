@@ -9,7 +9,7 @@ namespace sqw
 
 constexpr int BLOCKS_PER_MULTIPROCESSOR = 64; /* enough waves that the last one hardly counts */
 
-sqw_status judge(const char *call, cudaError_t error)
+sqw_status check_cuda(const char *call, cudaError_t error)
 {
     if (error == cudaSuccess)
         return SQW_OK;
@@ -65,7 +65,7 @@ static sqw_status describe_gpu(int index, gpu *device)
     CUDA_TRY(cudaDeviceGetAttribute, &device->shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin,
              index);
     device->index = index;
-    device->most_blocks = multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    device->max_blocks = multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     return SQW_OK;
 }
 
@@ -82,7 +82,7 @@ sqw_status prepare_state(const sqw_problem *problem, gpu *state, state_filler *f
     const sqw_status status = fill(problem, state, {state, stream});
     const cudaError_t waited = cudaStreamSynchronize(stream);
     (void)cudaStreamDestroy(stream);
-    return status != SQW_OK ? status : judge("cudaStreamSynchronize", waited);
+    return status != SQW_OK ? status : check_cuda("cudaStreamSynchronize", waited);
 }
 
 void release_state(void *state)
@@ -151,7 +151,7 @@ sqw_status sqw_upload_offsets(const int64_t *offsets, int64_t count, int64_t *de
     device_scope scope;
     SQW_TRY(scope.enter(device.index));
     gpu target = {};
-    target.most_blocks = 1;
+    target.max_blocks = 1;
     parcel p = {};
     for (int64_t sent = 0; sent < count; sent += p.count) {
         p.to = device_offsets + sent;

@@ -1,9 +1,11 @@
-/* A plan's hold on its GPU, and the launching of kernels. Every CUDA source includes this first. */
+/* A plan's GPU and its tables there, and the launching of kernels. Every CUDA source includes
+ * this first. */
 #ifndef SQW_CUDA_DEVICE_CUH
 #define SQW_CUDA_DEVICE_CUH
 
 #include <cuda_runtime.h>
 #include <math.h>
+#include <stdio.h>
 
 extern "C" {
 #include "base/error.h"
@@ -13,7 +15,7 @@ extern "C" {
 #include "cuda/engines.h"
 }
 
-/* A kernel's one argument is a struct, which stays in constant memory even if it is pointed at. */
+/* A kernel's one argument is a struct. It stays in constant memory even if its address is taken. */
 #define KERNEL(...) static __global__ void __launch_bounds__(__VA_ARGS__)
 #define TASK(type) const __grid_constant__ type
 #define DEVICE static __device__ __forceinline__
@@ -33,20 +35,20 @@ constexpr int THREADS = 256; /* in a block, unless a kernel says otherwise */
 /* Every engine's state starts with this. */
 struct gpu {
     int index;
-    int most_blocks;  /* in a grid; kernels loop over what is left */
+    int max_blocks;   /* in a grid; kernels loop over what is left */
     int shared_limit; /* bytes for a block */
     int table_count;
     void *tables[8];
 };
 
-/* Where work goes. Its device is current. */
+/* A device, which is the current one, and a stream on it. */
 struct queue {
     const gpu *device;
     cudaStream_t stream;
 };
 
-sqw_status judge(const char *call, cudaError_t error);
-#define CUDA_TRY(function, ...) SQW_TRY(sqw::judge(#function, function(__VA_ARGS__)))
+sqw_status check_cuda(const char *call, cudaError_t error);
+#define CUDA_TRY(function, ...) SQW_TRY(sqw::check_cuda(#function, function(__VA_ARGS__)))
 
 /* Makes a device current until the end of the scope. */
 class device_scope
@@ -59,7 +61,8 @@ class device_scope
     int previous = -1;
 };
 
-/* The members of an sqw_engine, around what is an operator's own. `fill` may be NULL. */
+/* These wrap an operator's own functions to make the members of its sqw_engine. `fill` may be
+ * NULL. */
 typedef sqw_status state_filler(const sqw_problem *problem, gpu *state, queue q);
 sqw_status prepare_state(const sqw_problem *problem, gpu *state, state_filler *fill);
 void release_state(void *state);
@@ -78,7 +81,7 @@ template <sqw_status (*pass)(const sqw_job *, queue)> sqw_status enqueue(const s
     return pass(job, {device, (cudaStream_t)job->args.stream});
 }
 
-/* An engine's scratch, from the function that cuts it from an arena. */
+/* Measures an engine's scratch, by running the function that takes it on an empty arena. */
 template <auto take> sqw_scratch measure(const sqw_job *job)
 {
     sqw_arena arena = {};
@@ -100,7 +103,7 @@ template <typename T> sqw_status move_to_device(gpu *state, queue q, T *&array, 
 }
 
 struct grid {
-    int64_t blocks; /* that there is work for; fewer may be started */
+    int64_t blocks; /* that would cover the work; fewer may be launched */
     int threads = THREADS;
     int shared_bytes = 0;
 };
@@ -121,11 +124,11 @@ static sqw_status launch(queue q, void (*kernel)(Task), grid size, const Task &t
         CUDA_TRY(cudaFuncSetAttribute, kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                  q.device->shared_limit);
     cudaLaunchConfig_t config = {};
-    config.gridDim = {(unsigned)sqw_min(size.blocks, q.device->most_blocks), 1, 1};
+    config.gridDim = {(unsigned)sqw_min(size.blocks, q.device->max_blocks), 1, 1};
     config.blockDim = {(unsigned)size.threads, 1, 1};
     config.dynamicSmemBytes = (size_t)size.shared_bytes;
     config.stream = q.stream;
-    return judge("a kernel's launch", cudaLaunchKernelEx(&config, kernel, task));
+    return check_cuda("a kernel's launch", cudaLaunchKernelEx(&config, kernel, task));
 }
 
 /* for (int64_t i = grid_thread(); i < items; i += grid_threads()) */

@@ -1,8 +1,8 @@
 /* How kernels find rows in a batch.
  *
- * Only the host's offsets were checked. The device's copy may hold anything, so it is read nowhere
- * but here, where whatever it says is brought within the batch. A wrong copy then gives wrong
- * numbers, and never a wrong address. */
+ * Only the host's offsets were checked, and the device's copy may hold anything. So it is read
+ * only here, and clamped to the batch. A wrong copy then gives wrong numbers, and never a wrong
+ * address. */
 #ifndef SQW_CUDA_ROWS_CUH
 #define SQW_CUDA_ROWS_CUH
 
@@ -35,12 +35,12 @@ DEVICE extent extent_of(const sqw_batch &batch, int64_t sequence)
 }
 
 /* One row: its address, its sequence, and its number there. */
-struct place {
+struct row_location {
     char *data;
     int64_t sequence, row;
 };
 
-DEVICE place place_of(const sqw_batch &batch, int64_t row)
+DEVICE row_location locate_row(const sqw_batch &batch, int64_t row)
 {
     const int64_t sequence = sqw_sequence_of(&batch, row);
     if (batch.offsets)
@@ -50,12 +50,12 @@ DEVICE place place_of(const sqw_batch &batch, int64_t row)
     return {sqw_row(&batch, sequence, row), sequence, row};
 }
 
-static inline bool has_rows_together(const sqw_batch &batch)
+static inline bool is_row_major(const sqw_batch &batch)
 {
     return batch.columns > 1 && llabs(batch.column_stride) <= llabs(batch.row_stride);
 }
 
-/* The exponent of the least power of two that reaches `count`, or else `limit`. */
+/* The least shift for which 2^shift >= min(count, limit). */
 static inline int shift_for(int64_t count, int limit)
 {
     int shift = 0;
@@ -64,12 +64,12 @@ static inline int shift_for(int64_t count, int limit)
     return shift;
 }
 
-/* A grid's walk over rows, with 2^shift neighbouring threads to each:
+/* Assigns 2^shift neighbouring threads to each row, for a grid-stride loop:
  *
  *     for (int64_t row = s.first_row(); row < rows; row += s.row_step())
  *         for (int64_t column = s.lane(); column < columns; column += s.lanes())
  */
-struct sweep {
+struct thread_layout {
     int shift;
 
     __device__ int64_t first_row() const { return grid_thread() >> shift; }
@@ -79,10 +79,10 @@ struct sweep {
     grid over(int64_t rows) const { return grid_for(rows << shift); }
 };
 
-/* The one in which neighbouring threads touch neighbouring addresses. */
-static inline sweep sweep_of(const sqw_batch &batch)
+/* The layout in which neighbouring threads touch neighbouring addresses. */
+static inline thread_layout coalesced_layout(const sqw_batch &batch)
 {
-    return {has_rows_together(batch) ? shift_for(batch.columns, WARP) : 0};
+    return {is_row_major(batch) ? shift_for(batch.columns, WARP) : 0};
 }
 
 } // namespace sqw

@@ -19,7 +19,7 @@ SQW_INLINE real envelope_at(const sqw_framing *framing, const real *squares, int
     return sum;
 }
 
-SQW_INLINE vec over_envelope(vec value, vec envelope)
+SQW_INLINE vec divided_by_envelope(vec value, vec envelope)
 {
     return vselect(vless(envelope, vset((real)SQW_SMALLEST_ENVELOPE)), vset(0), value / envelope);
 }

@@ -32,15 +32,16 @@ SQW_INLINE vec frame_mean(const vec *samples, ptrdiff_t stride, int count)
     return mean_of_partials(partial, count);
 }
 
-SQW_INLINE bool conditions_frames(const sqw_recipe *recipe)
+SQW_INLINE bool preprocesses_frames(const sqw_recipe *recipe)
 {
     return recipe->remove_dc || recipe->preemphasis != 0;
 }
 
-/* Both samples have had the mean taken away. A frame's first sample is its own predecessor. */
-SQW_INLINE vec conditioned(vec sample, vec previous, real preemphasis, real tap)
+/* Applies pre-emphasis and the window. Both samples have had the mean taken away. For a frame's
+ * first sample, `previous` is that sample itself. */
+SQW_INLINE vec preprocessed_sample(vec sample, vec previous, real preemphasis, real window)
 {
-    return vfnma(vset(preemphasis), previous, sample) * vset(tap);
+    return vfnma(vset(preemphasis), previous, sample) * vset(window);
 }
 
 SQW_INLINE vec squared_magnitude(cvec bin)

@@ -24,9 +24,9 @@ SQW_INLINE cvec cmake(vec re, vec im)
     return a;
 }
 
-SQW_INLINE cvec held(cvec a)
+SQW_INLINE cvec cin_register(cvec a)
 {
-    return cmake(vheld(a.re), vheld(a.im));
+    return cmake(vin_register(a.re), vin_register(a.im));
 }
 
 SQW_INLINE cvec cadd(cvec a, cvec b)
@@ -90,7 +90,7 @@ typedef struct butterfly {
 
 SQW_INLINE cvec point_in(butterfly b, int q)
 {
-    return held(b.at[q * b.step]);
+    return cin_register(b.at[q * b.step]);
 }
 
 SQW_INLINE void point_out(butterfly b, int q, cvec value)
@@ -139,8 +139,8 @@ SQW_INLINE void radix_8(butterfly b)
     }
     four_points_out(b, 2, sum[0], sum[1], sum[2], sum[3]);
 
-    /* The odd points. The eighth roots are (1 - i) and -(1 + i) over sqrt(2), and that factor
-     * rides on the last addition. */
+    /* The odd points. The eighth roots are (1 - i) and -(1 + i) over sqrt(2), and that factor is
+     * folded into the last addition. */
     const vec root_half = vset((real)0.70710678118654752440);
     const cvec p = csub_i(difference[1], difference[3]), m = cadd_i(difference[1], difference[3]);
     scaled_pair_out(b, 1, csub_i(difference[0], difference[2]), root_half, csub_i(p, p));
@@ -175,7 +175,7 @@ SQW_INLINE void radix_odd(butterfly b, int radix, const real *roots)
     }
 }
 
-/* `radix` is given apart from its pass so that callers can make it a constant. */
+/* `radix` is a separate argument so that callers can make it a constant. */
 SQW_INLINE void run_butterfly(butterfly b, int radix, const real *roots)
 {
     if (radix == 2)
@@ -188,7 +188,7 @@ SQW_INLINE void run_butterfly(butterfly b, int radix, const real *roots)
         radix_odd(b, radix, roots);
 }
 
-/* Butterfly j < span of the part of a pass that starts at `part`. */
+/* Butterfly j < span of the sub-transform that starts at `part`. */
 SQW_INLINE butterfly butterfly_of(cvec *part, ptrdiff_t stride, sqw_fft_pass pass, int radix,
                                   const real *table, int j)
 {
@@ -204,39 +204,41 @@ SQW_INLINE void fft_butterfly(cvec *part, ptrdiff_t stride, sqw_fft_pass pass, i
 }
 
 /* A real frame of even length is transformed as half as many complex points, z = even + i odd.
- * These take Z[k] and Z[size - k], 0 < k < size/2, to twice X[k] and X[size - k], and back
- * likewise; `u` is entry k of the untangling table. The window carries the factor of 1/2. */
-SQW_INLINE void untangle_pair(cvec *low, cvec *high, const real *u)
+ *
+ * rfft_post_pair turns Z[k] and Z[size - k], 0 < k < size/2, into twice X[k] and X[size - k],
+ * and irfft_pre_pair goes the other way. `twiddle` is entry k of the real FFT's table. The
+ * window carries the factor of 1/2. */
+SQW_INLINE void rfft_post_pair(cvec *low, cvec *high, const real *twiddle)
 {
     const cvec s = cmake(low->re + high->re, low->im - high->im);
-    const cvec t = cmul(cmake(low->re - high->re, low->im + high->im), u);
+    const cvec t = cmul(cmake(low->re - high->re, low->im + high->im), twiddle);
     *low = cadd(s, t);
     *high = cmake(s.re - t.re, t.im - s.im);
 }
 
-SQW_INLINE void tangle_pair(cvec *low, cvec *high, const real *u)
+SQW_INLINE void irfft_pre_pair(cvec *low, cvec *high, const real *twiddle)
 {
     const cvec s = cmake(low->re + high->re, low->im - high->im);
-    const cvec t = cmul_conj(cmake(low->re - high->re, low->im + high->im), u);
+    const cvec t = cmul_conj(cmake(low->re - high->re, low->im + high->im), twiddle);
     *low = cadd(s, t);
     *high = cmake(s.re - t.re, t.im - s.im);
 }
 
 /* For k = size/2, which is its own partner; the same in both directions. */
-SQW_INLINE cvec untangle_middle(cvec z)
+SQW_INLINE cvec rfft_middle_bin(cvec z)
 {
     return cconj(cadd(z, z));
 }
 
 /* Z[0] holds both real bins, X[0] and X[size]. */
-SQW_INLINE void untangle_ends(cvec z, cvec *first, cvec *last)
+SQW_INLINE void rfft_post_ends(cvec z, cvec *first, cvec *last)
 {
     const cvec twice = cadd(z, z);
     *first = cmake(twice.re + twice.im, vset(0));
     *last = cmake(twice.re - twice.im, vset(0));
 }
 
-SQW_INLINE cvec tangle_ends(cvec first, cvec last)
+SQW_INLINE cvec irfft_pre_ends(cvec first, cvec last)
 {
     return cmake(first.re + last.re, first.re - last.re);
 }

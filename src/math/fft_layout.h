@@ -9,8 +9,8 @@ enum {
     SQW_MAX_PASSES = 16,
 };
 
-/* A pass cuts the points into parts of radix*span. Each part has `span` butterflies, and butterfly
- * j takes the part's points j, j + span, j + 2*span, ... */
+/* A pass splits the points into sub-transforms, or parts, of radix*span points. Each has `span`
+ * butterflies, and butterfly j takes its points j, j + span, j + 2*span, ... */
 typedef struct sqw_fft_pass {
     int32_t radix, span;
     int32_t twiddles; /* [span][radix - 1]: exp(-2 pi i j q / (radix*span)) for q >= 1 */
@@ -38,7 +38,8 @@ typedef struct sqw_fft {
     int32_t chirp;    /* [size]: exp(-pi i k^2 / size) */
     int32_t filter;   /* [points]: the transform of the conjugate chirp, over `points` */
 
-    /* [length + 1]: where frequency k ends up. From `size` on, and for Bluestein's method, at k. */
+    /* [length + 1]: the index at which frequency k ends up. It is k itself for k >= size, and
+     * for all k with Bluestein's method. */
     int32_t *order;
     int32_t *pass_order; /* [points]: where the passes leave it; NULL unless points > size */
 } sqw_fft;

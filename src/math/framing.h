@@ -4,8 +4,8 @@
 
 #include "math/mirror.h"
 
-/* Frame m reads the win_length samples from m*hop + start, folded by pad_mode where they lie
- * outside the clip, and puts them at `left` among n_fft zeros. */
+/* Frame m reads win_length samples from m*hop + start, padded by pad_mode where they lie outside
+ * the clip. They go at index `left` of n_fft zeros. */
 typedef struct sqw_framing {
     int64_t n_fft, hop, win_length, left, start;
     int64_t slack;  /* a clip that is not empty has (length + slack) / hop frames */
@@ -36,7 +36,8 @@ SQW_INLINE int64_t sqw_reach_after(const sqw_framing *framing)
     return sqw_max(framing->slack - framing->hop + framing->start + framing->win_length, 0);
 }
 
-/* Of `frames` frames, those from the first to before the end touch samples [from, to). */
+/* The frames that touch samples [from, to) are those from sqw_first_frame_over to
+ * sqw_end_frame_over - 1. The clip has `frames` frames. */
 SQW_INLINE int64_t sqw_first_frame_over(const sqw_framing *framing, int64_t from)
 {
     return sqw_max(sqw_floor_div(from - framing->start - framing->win_length, framing->hop) + 1, 0);

@@ -11,7 +11,8 @@ typedef enum sqw_pad_mode {
     SQW_PAD_REPLICATE  /* a a | a b c | c c */
 } sqw_pad_mode;
 
-/* Folds any index into an axis of size > 0, as often as it takes. -1 stands for a zero. */
+/* Maps any index into an axis of size > 0, mirroring as often as it takes. Returns -1 where the
+ * padding is zero. */
 SQW_INLINE int64_t sqw_fold(int64_t index, int64_t size, sqw_pad_mode mode)
 {
     if (index >= 0 && index < size)

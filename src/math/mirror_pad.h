@@ -1,7 +1,8 @@
-/* Which input an output of a padded axis reads, and which outputs read an input.
+/* Which input an output of a padded axis reads. The outputs that read an input are its readers.
  *
- * A gradient is the sum of an input's readers in the output's row-major order, starting from -0
- * (the one number that changes nothing), in float32 for the half types. */
+ * An input's gradient is the sum over its readers, in the output's row-major order. The sum
+ * starts from -0, which added to any number leaves it unchanged, and is in float32 for the half
+ * types. */
 #ifndef SQW_MATH_MIRROR_PAD_H
 #define SQW_MATH_MIRROR_PAD_H
 
@@ -38,7 +39,7 @@ SQW_INLINE sqw_pad_run sqw_pad_run_at(const sqw_pad_axis *axis, sqw_pad_mode mod
         return run;
     const int64_t next = sqw_pad_source(axis, mode, output + 1);
     run.step = next > run.source ? 1 : -1;
-    /* A descent stops short of a reflected input 0, so that the ascent after it is whole. */
+    /* In reflect mode a descending run stops before input 0, which starts the next run. */
     const int64_t to_turn = next == run.source ? 1
                             : run.step > 0     ? axis->size - run.source
                                                : run.source + (mode == SQW_PAD_SYMMETRIC);

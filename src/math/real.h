@@ -8,7 +8,7 @@
  *     vsqrt(a)
  *     vless(a, b), vequal(a, b)     a `vmask`, false for a NaN
  *     vselect(mask, a, b)           mask ? a : b
- *     vheld(a)                      a, which is read twice and should stay in a register
+ *     vin_register(a)               a, which is read twice and should stay in a register
  *     vbits(a), vfrom_bits(i)       to and from `vint`, signed integers of the same width
  *
  * Nothing else may round, and nothing mixes lanes, so every back end gets the same bits. */

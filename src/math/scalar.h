@@ -23,7 +23,7 @@ SQW_INLINE vec vset(real x)
     return x;
 }
 
-SQW_INLINE vec vheld(vec a)
+SQW_INLINE vec vin_register(vec a)
 {
     return a;
 }

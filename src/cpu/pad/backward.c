@@ -1,6 +1,8 @@
-/* The backward pass. A tile of one row of the gradient gathers the padded rows that read it, in
- * their order, so each sum has the order that math/mirror_pad.h defines wherever tiles are cut.
- * Most inputs have one reader, though, and then the sum is a copy. */
+/* The backward pass. For a tile of one row of grad_input, it adds up the padded rows that read
+ * that row, in their order. So each sum has the order that math/mirror_pad.h defines, however
+ * the tiles fall. Most inputs have only one reader, and take a fast path that copies. */
+#include <assert.h>
+
 #include "base/scalar.h"
 #include "cpu/pad/copy.h"
 #include "cpu/pad/mirror_pad.h"
@@ -42,14 +44,14 @@ SQW_INLINE void clear_tile(tile *sums, int64_t scalars, sqw_dtype dtype)
 }
 
 /* Adds what one padded row holds for the inputs `first` to `end` - 1, of `width` scalars each. */
-SQW_INLINE void add_row(tile *restrict sums, const char *row, const sqw_pad_axis *across,
+SQW_INLINE void add_row(tile *restrict sums, const char *row, const sqw_pad_axis *cell_axis,
                         sqw_pad_mode mode, int64_t first, int64_t end, int64_t width,
                         sqw_dtype dtype)
 {
-    const int64_t scalar = scalar_bytes(dtype), stride = across->padded_stride;
-    const int64_t outputs = sqw_padded_size(across);
+    const int64_t scalar = scalar_bytes(dtype), stride = cell_axis->padded_stride;
+    const int64_t outputs = sqw_padded_size(cell_axis);
     for (int64_t output = 0; output < outputs;) {
-        const sqw_pad_run run = sqw_pad_run_at(across, mode, output, outputs);
+        const sqw_pad_run run = sqw_pad_run_at(cell_axis, mode, output, outputs);
         /* The run's outputs from `low` to `high` - 1 read the tile. */
         const int64_t entry = run.step < 0 ? run.source - (end - 1) : first - run.source;
         const int64_t low = sqw_max(entry, 0);
@@ -81,7 +83,7 @@ SQW_INLINE void store_tile(const tile *restrict sums, char *to, int64_t stride, 
                 store_scalar(sums, i * width + k, to + i * stride + k * scalar, dtype);
 }
 
-/* Counts through the padded rows that read one plain row. */
+/* An iterator over the padded rows that read one plain row. */
 typedef struct readers {
     int64_t input[SQW_MAX_RANK], output[SQW_MAX_RANK];
 } readers;
@@ -112,7 +114,7 @@ SQW_INLINE void gather_row(char *plain, readers *walk, const sqw_pad_geometry *g
                            int64_t first, int64_t end, int64_t width, sqw_dtype dtype)
 {
     const int last = geometry->rank - 1;
-    const sqw_pad_axis across = geometry->axes[last];
+    const sqw_pad_axis cell_axis = geometry->axes[last];
     for (int64_t cells; first < end; first += cells) {
         cells = (end - first) * width <= TILE_SCALARS ? end - first : TILE_SCALARS / width;
         tile sums;
@@ -122,15 +124,15 @@ SQW_INLINE void gather_row(char *plain, readers *walk, const sqw_pad_geometry *g
             const char *padded = geometry->padded;
             for (int axis = 0; axis < last; axis++)
                 padded += walk->output[axis] * geometry->axes[axis].padded_stride;
-            add_row(&sums, padded, &across, geometry->mode, first, first + cells, width, dtype);
+            add_row(&sums, padded, &cell_axis, geometry->mode, first, first + cells, width, dtype);
         } while (advance_readers(walk, geometry));
-        store_tile(&sums, plain + first * across.plain_stride, across.plain_stride, cells, width,
-                   dtype);
+        store_tile(&sums, plain + first * cell_axis.plain_stride, cell_axis.plain_stride, cells,
+                   width, dtype);
     }
 }
 
 /* Writes the cells `first` to `end` - 1 of a contiguous row, where cell i has two readers in
- * `body`: i and `mirror` - i. A sum of two has no order. */
+ * `body`: i and `mirror` - i. The order of two terms cannot change their sum. */
 SQW_INLINE void add_mirrored(char *plain, const char *body, int64_t mirror, int64_t first,
                              int64_t end, int64_t cell, sqw_dtype dtype)
 {
@@ -145,8 +147,8 @@ SQW_INLINE void add_mirrored(char *plain, const char *body, int64_t mirror, int6
     }
 }
 
-/* Each edge mirrors a stretch of the axis. The inputs between them, `first` to `end` - 1, have one
- * reader; first > end if the stretches overlap. */
+/* The inputs that neither edge mirrors, `first` to `end` - 1. They have one reader. first > end
+ * if the mirrored ranges overlap. */
 typedef struct interior {
     int64_t first, end;
 } interior;
@@ -166,19 +168,19 @@ SQW_INLINE void gather_cells(const sqw_pad_panel *panel, int64_t width, sqw_dtyp
 {
     const sqw_pad_geometry *geometry = &panel->geometry;
     const int last = geometry->rank - 1;
-    const sqw_pad_axis down = geometry->axes[last - 1], across = geometry->axes[last];
+    const sqw_pad_axis row_axis = geometry->axes[last - 1], cell_axis = geometry->axes[last];
     const int64_t cell = width * scalar_bytes(dtype), skip = geometry->mode == SQW_PAD_REFLECT;
     const int64_t first = panel->index[last], end = first + panel->cells;
-    const interior rows = interior_of(&down, skip), cells = interior_of(&across, skip);
+    const interior rows = interior_of(&row_axis, skip), cells = interior_of(&cell_axis, skip);
 
-    bool usual =
-        across.plain_stride == cell && across.padded_stride == cell && cells.first <= cells.end;
+    bool fast_path = cell_axis.plain_stride == cell && cell_axis.padded_stride == cell &&
+                     cells.first <= cells.end;
     char *plain = geometry->plain;
-    const char *unpadded =
-        geometry->padded + down.before * down.padded_stride + across.before * across.padded_stride;
+    const char *unpadded = geometry->padded + row_axis.before * row_axis.padded_stride +
+                           cell_axis.before * cell_axis.padded_stride;
     for (int axis = 0; axis < last - 1; axis++) {
         const sqw_pad_axis *outer = &geometry->axes[axis];
-        usual = usual && is_inside(interior_of(outer, skip), panel->index[axis]);
+        fast_path = fast_path && is_inside(interior_of(outer, skip), panel->index[axis]);
         plain += panel->index[axis] * outer->plain_stride;
         unpadded += (outer->before + panel->index[axis]) * outer->padded_stride;
     }
@@ -187,14 +189,14 @@ SQW_INLINE void gather_cells(const sqw_pad_panel *panel, int64_t width, sqw_dtyp
     memcpy(walk.input, panel->index, sizeof walk.input);
     const int64_t bottom = panel->index[last - 1] + panel->rows;
     for (int64_t row = panel->index[last - 1]; row < bottom; row++) {
-        char *to = plain + row * down.plain_stride;
-        if (usual && is_inside(rows, row)) {
-            const char *body = unpadded + row * down.padded_stride;
+        char *to = plain + row * row_axis.plain_stride;
+        if (fast_path && is_inside(rows, row)) {
+            const char *body = unpadded + row * row_axis.padded_stride;
             sqw_copy(to + first * cell, body + first * cell, panel->cells * cell);
             add_mirrored(to, body, skip - 1, sqw_max(first, skip), sqw_min(end, cells.first), cell,
                          dtype);
-            add_mirrored(to, body, 2 * across.size - 1 - skip, sqw_max(first, cells.end),
-                         sqw_min(end, across.size - skip), cell, dtype);
+            add_mirrored(to, body, 2 * cell_axis.size - 1 - skip, sqw_max(first, cells.end),
+                         sqw_min(end, cell_axis.size - skip), cell, dtype);
         } else {
             walk.input[last - 1] = row;
             gather_row(to, &walk, geometry, first, end, width, dtype);
@@ -204,8 +206,12 @@ SQW_INLINE void gather_cells(const sqw_pad_panel *panel, int64_t width, sqw_dtyp
 
 SQW_INLINE void gather_panel(const sqw_pad_panel *panel, sqw_dtype dtype)
 {
+    assert(sqw_is_valid_panel(panel));
+    assert(panel->geometry.cell_bytes % scalar_bytes(dtype) == 0);
+    assert(panel->geometry.cell_bytes <= TILE_SCALARS * scalar_bytes(dtype));
+
     const int64_t width = panel->geometry.cell_bytes / scalar_bytes(dtype);
-    if (width == 1) /* as a constant, it takes the loop over a cell away */
+    if (width == 1) /* a constant width removes the loop over a cell */
         gather_cells(panel, 1, dtype);
     else
         gather_cells(panel, width, dtype);

@@ -13,7 +13,7 @@ SQW_INLINE void sqw_copy_ends(char *to, const char *from, int64_t bytes, int64_t
     memcpy(to + (bytes - piece), from + (bytes - piece), (size_t)piece);
 }
 
-SQW_INLINE void sqw_fetch_ahead(const char *to, const char *from)
+SQW_INLINE void sqw_prefetch_ahead(const char *to, const char *from)
 {
     enum { DISTANCE = 2048 };
     __builtin_prefetch(to + DISTANCE, 1);
@@ -28,10 +28,10 @@ SQW_INLINE void sqw_copy(char *to, const char *from, int64_t bytes)
         memcpy(to, from, VECTOR);
         int64_t at = VECTOR - (int64_t)((uintptr_t)to % VECTOR); /* aligns the stores */
         for (; at < bytes - SQW_CACHE_LINE; at += SQW_CACHE_LINE) {
-            sqw_fetch_ahead(to + at, from + at);
+            sqw_prefetch_ahead(to + at, from + at);
             memcpy(to + at, from + at, SQW_CACHE_LINE);
         }
-        sqw_fetch_ahead(to + at, from + at);
+        sqw_prefetch_ahead(to + at, from + at);
         if (at < bytes - STEP)
             memcpy(to + at, from + at, STEP);
         memcpy(to + (bytes - STEP), from + (bytes - STEP), STEP);

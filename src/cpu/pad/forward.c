@@ -1,10 +1,12 @@
-/* The forward pass is a copy, specialised by the size of a cell. Any row can be copied run by run.
- * The usual one is contiguous and has thin edges, and gets a loop of its own, because a short
- * row leaves no time for decisions. */
+/* The forward pass is a copy, specialised by the size of a cell. Any row can be copied as
+ * ascending and descending runs. Contiguous rows with little padding get a fast path, because
+ * for a short row finding the runs would cost more than the copy. */
+#include <assert.h>
+
 #include "cpu/pad/copy.h"
 #include "cpu/pad/mirror_pad.h"
 
-enum { THIN_EDGE_CELLS = 32 };
+enum { MAX_FAST_EDGE_CELLS = 32 };
 
 /* Rows of the output, and the rows that they read. */
 typedef struct strip {
@@ -14,16 +16,16 @@ typedef struct strip {
 } strip;
 
 /* Any part of any row: its cells `first` to `end` - 1. */
-SQW_INLINE void copy_runs(strip s, const sqw_pad_axis *across, sqw_pad_mode mode, int64_t first,
+SQW_INLINE void copy_runs(strip s, const sqw_pad_axis *cell_axis, sqw_pad_mode mode, int64_t first,
                           int64_t end, int64_t cell)
 {
-    const int64_t to_step = across->padded_stride;
+    const int64_t to_step = cell_axis->padded_stride;
     for (int64_t row = 0; row < s.rows; row++) {
         for (int64_t at = first; at < end;) {
-            const sqw_pad_run run = sqw_pad_run_at(across, mode, at, end);
-            const char *from = s.from + row * s.from_stride + run.source * across->plain_stride;
+            const sqw_pad_run run = sqw_pad_run_at(cell_axis, mode, at, end);
+            const char *from = s.from + row * s.from_stride + run.source * cell_axis->plain_stride;
             char *to = s.to + row * s.to_stride + at * to_step;
-            const int64_t from_step = run.step * across->plain_stride;
+            const int64_t from_step = run.step * cell_axis->plain_stride;
             if (from_step == cell && to_step == cell)
                 sqw_copy(to, from, run.count * cell);
             else if (from_step == -cell && to_step == cell) /* constant steps, which vectorise */
@@ -42,8 +44,9 @@ typedef struct row_bytes {
     int64_t before, body, after, skip;
 } row_bytes;
 
-/* An edge's cells move as `word` >= `cell` bytes, from the outside in, so that what they spill is
- * overwritten by the next cell, by the body, or by its last word once more. */
+/* The fast path. Each cell of the padding is copied as `word` >= `cell` bytes, from the outside
+ * in. The extra bytes are overwritten by the next cell or by the body, whose last word is copied
+ * again for that purpose. */
 SQW_INLINE void copy_whole_rows(strip s, row_bytes bytes, int64_t cell, int64_t word)
 {
     for (int64_t row = 0; row < s.rows; row++) {
@@ -66,10 +69,13 @@ SQW_INLINE void copy_whole_rows(strip s, row_bytes bytes, int64_t cell, int64_t 
 
 SQW_INLINE void pad_panel(const sqw_pad_panel *panel, int64_t cell, int64_t word)
 {
+    assert(sqw_is_valid_panel(panel));
+    assert(cell == panel->geometry.cell_bytes && cell <= word);
+
     const sqw_pad_geometry *geometry = &panel->geometry;
     const sqw_pad_mode mode = geometry->mode;
     const int last = geometry->rank - 1;
-    const sqw_pad_axis down = geometry->axes[last - 1], across = geometry->axes[last];
+    const sqw_pad_axis row_axis = geometry->axes[last - 1], cell_axis = geometry->axes[last];
     const char *plain = geometry->plain;
     char *padded = geometry->padded;
     for (int axis = 0; axis < last - 1; axis++) {
@@ -78,21 +84,23 @@ SQW_INLINE void pad_panel(const sqw_pad_panel *panel, int64_t cell, int64_t word
         padded += panel->index[axis] * outer->padded_stride;
     }
 
-    const row_bytes bytes = {across.before * cell, across.size * cell, across.after * cell,
+    const row_bytes bytes = {cell_axis.before * cell, cell_axis.size * cell, cell_axis.after * cell,
                              mode == SQW_PAD_REFLECT ? cell : 0};
     const int64_t edge = sqw_max(bytes.before, bytes.after);
-    const bool usual = panel->cells == sqw_padded_size(&across) && across.plain_stride == cell &&
-                       across.padded_stride == cell && edge <= THIN_EDGE_CELLS * cell &&
-                       sqw_max(edge + bytes.skip - cell, 0) + word <= bytes.body;
+    const bool fast_path = panel->cells == sqw_padded_size(&cell_axis) &&
+                           cell_axis.plain_stride == cell && cell_axis.padded_stride == cell &&
+                           edge <= MAX_FAST_EDGE_CELLS * cell &&
+                           sqw_max(edge + bytes.skip - cell, 0) + word <= bytes.body;
     const int64_t first = panel->index[last], bottom = panel->index[last - 1] + panel->rows;
     for (int64_t row = panel->index[last - 1]; row < bottom;) {
-        const sqw_pad_run run = sqw_pad_run_at(&down, mode, row, bottom);
-        const strip s = {padded + row * down.padded_stride, plain + run.source * down.plain_stride,
-                         run.count, down.padded_stride, run.step * down.plain_stride};
-        if (usual)
+        const sqw_pad_run run = sqw_pad_run_at(&row_axis, mode, row, bottom);
+        const strip s = {padded + row * row_axis.padded_stride,
+                         plain + run.source * row_axis.plain_stride, run.count,
+                         row_axis.padded_stride, run.step * row_axis.plain_stride};
+        if (fast_path)
             copy_whole_rows(s, bytes, cell, word);
         else
-            copy_runs(s, &across, mode, first, first + panel->cells, cell);
+            copy_runs(s, &cell_axis, mode, first, first + panel->cells, cell);
         row += run.count;
     }
 }

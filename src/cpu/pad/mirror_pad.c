@@ -1,6 +1,8 @@
 /* Threads take ranges of the written tensor's cells, so that even a single row is shared. */
 #include "cpu/pad/mirror_pad.h"
 
+#include <stdio.h>
+
 #include "base/parallel.h"
 #include "base/tensor.h"
 #include "cpu/engines.h"
@@ -107,4 +109,15 @@ static sqw_scratch scratch(const sqw_job *job)
     return (sqw_scratch){.cycles = bytes / (job->args.grad_output ? 4 : 8)};
 }
 
-const sqw_engine sqw_cpu_mirror_pad = {.forward = {scratch, run}, .backward = {scratch, run}};
+static void name_kernel(const sqw_problem *problem, const void *state, char *text, size_t capacity)
+{
+    (void)problem;
+    (void)state;
+    (void)snprintf(text, capacity, "row copies, the same on every tier");
+}
+
+const sqw_engine sqw_cpu_mirror_pad = {
+    .forward = {scratch, run},
+    .backward = {scratch, run},
+    .name_kernel = name_kernel,
+};

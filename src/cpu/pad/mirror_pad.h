@@ -1,4 +1,7 @@
-/* mirror_pad on the CPU: both passes cut the tensor that they write into panels. */
+/* mirror_pad on the CPU. Both passes split the tensor that they write into panels. A cell is
+ * what moves as one piece: an element, or for example all the channels of a pixel.
+ *
+ * These kernels are bound by memory, so they are compiled once and not for each tier. */
 #ifndef SQW_CPU_PAD_MIRROR_PAD_H
 #define SQW_CPU_PAD_MIRROR_PAD_H
 
@@ -6,7 +9,7 @@
 
 enum { SQW_PAD_CELL_LIMIT = 128 }; /* bytes; a wider cell is quicker as a row */
 
-/* In a loop too short to repay the checks that the compiler puts before a vectorised one. */
+/* Stops the compiler from vectorising a loop that is too short to gain from it. */
 #define KEEP_SCALAR() __asm__("")
 
 /* A rectangle in the last two axes of the written tensor: `rows` by `cells`, from `index` on. */
@@ -15,6 +18,14 @@ typedef struct sqw_pad_panel {
     int64_t index[SQW_MAX_RANK];
     int64_t rows, cells;
 } sqw_pad_panel;
+
+/* What every kernel asserts of its panel. */
+static inline bool sqw_is_valid_panel(const sqw_pad_panel *panel)
+{
+    const sqw_pad_mode mode = panel->geometry.mode;
+    return panel->geometry.rank >= 2 && panel->rows > 0 && panel->cells > 0 &&
+           (mode == SQW_PAD_REFLECT || mode == SQW_PAD_SYMMETRIC);
+}
 
 typedef void sqw_pad_kernel(const sqw_pad_panel *panel);
 

@@ -1,5 +1,8 @@
-/* sequence_pool on the CPU. Columns never mix, so an item of work is a band of one sequence's. */
+/* sequence_pool on the CPU. Columns never mix, so a thread takes a strip of one sequence's
+ * columns at a time. */
 #include "cpu/pool/kernels.h"
+
+#include <stdio.h>
 
 #include "base/parallel.h"
 #include "base/tensor.h"
@@ -8,18 +11,25 @@
 
 SQW_GATHER_KERNELS(sqw_pool_kernels, pool);
 
-enum { BAND_COLUMNS = 256 };
+enum { STRIP_COLUMNS = 256 };
 
 typedef struct pool_work {
     const sqw_job *job;
     sqw_pool_kernel *kernel;
-    int64_t bands;
+    int64_t strips;
 } pool_work;
 
 static sqw_status prepare(const sqw_problem *problem, void *state)
 {
     (void)problem;
     return sqw_current_tier(state);
+}
+
+static void name_kernel(const sqw_problem *problem, const void *state, char *text, size_t capacity)
+{
+    (void)problem;
+    (void)snprintf(text, capacity, "a column per lane, %s",
+                   sqw_tier_name(*(const sqw_tier *)state));
 }
 
 static sqw_scratch scratch(const sqw_job *job)
@@ -30,15 +40,15 @@ static sqw_scratch scratch(const sqw_job *job)
     return (sqw_scratch){.cycles = (double)rows * (2 + (double)job->input.columns / 4)};
 }
 
-static void pool_bands(const void *context, int64_t first, int64_t end, int thread)
+static void pool_strips(const void *context, int64_t first, int64_t end, int thread)
 {
     (void)thread;
     const pool_work *work = context;
     const int64_t columns = work->job->input.columns;
-    for (int64_t sequence = first / work->bands; sequence * work->bands < end; sequence++) {
-        const int64_t before = sequence * work->bands;
-        work->kernel(work->job, sequence, sqw_max(first - before, 0) * BAND_COLUMNS,
-                     sqw_min(sqw_min(end - before, work->bands) * BAND_COLUMNS, columns));
+    for (int64_t sequence = first / work->strips; sequence * work->strips < end; sequence++) {
+        const int64_t before = sequence * work->strips;
+        work->kernel(work->job, sequence, sqw_max(first - before, 0) * STRIP_COLUMNS,
+                     sqw_min(sqw_min(end - before, work->strips) * STRIP_COLUMNS, columns));
     }
 }
 
@@ -50,9 +60,9 @@ static sqw_status run(const sqw_job *job)
     const pool_work work = {
         .job = job,
         .kernel = job->args.grad_output ? kernels->backward : kernels->forward,
-        .bands = sqw_ceil_div(job->input.columns, BAND_COLUMNS),
+        .strips = sqw_ceil_div(job->input.columns, STRIP_COLUMNS),
     };
-    sqw_parallel_for(job->threads, job->input.sequences * work.bands, 1, pool_bands, &work);
+    sqw_parallel_for(job->threads, job->input.sequences * work.strips, 1, pool_strips, &work);
     return SQW_OK;
 }
 
@@ -61,4 +71,5 @@ const sqw_engine sqw_cpu_sequence_pool = {
     .prepare = prepare,
     .forward = {scratch, run},
     .backward = {scratch, run},
+    .name_kernel = name_kernel,
 };

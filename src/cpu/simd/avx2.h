@@ -49,7 +49,7 @@ SQW_INLINE void vstore_part(real *to, vec a, int count)
 /* Transposes the 2 x 2 matrix of 128-bit halves. */
 SQW_INLINE void transpose_halves(vec *a, vec *b)
 {
-    const vec first = vheld(*a), second = vheld(*b);
+    const vec first = vin_register(*a), second = vin_register(*b);
     *a = INTRINSIC(permute2f128)(first, second, 0x20);
     *b = INTRINSIC(permute2f128)(first, second, 0x31);
 }

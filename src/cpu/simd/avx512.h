@@ -80,7 +80,7 @@ SQW_INLINE vec vshift_in(vec a, real x)
 /* The even 128-bit groups of both go to a, and the odd ones to b. */
 SQW_INLINE void unzip_groups(vec *a, vec *b)
 {
-    const vec first = vheld(*a), second = vheld(*b);
+    const vec first = vin_register(*a), second = vin_register(*b);
     *a = SHUFFLE_GROUPS(first, second, 0x88);
     *b = SHUFFLE_GROUPS(first, second, 0xDD);
 }

@@ -16,7 +16,7 @@ SQW_INLINE vec vset(real x)
 #endif
 }
 
-SQW_INLINE vec vheld(vec a)
+SQW_INLINE vec vin_register(vec a)
 {
     return a;
 }

@@ -12,7 +12,7 @@ SQW_INLINE vec vset(real x)
 }
 
 /* Left to itself, gcc repeats a load in each instruction that uses it. */
-SQW_INLINE vec vheld(vec a)
+SQW_INLINE vec vin_register(vec a)
 {
 #ifndef __clang__
     __asm__("" : "+v"(a));

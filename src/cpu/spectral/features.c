@@ -1,14 +1,16 @@
-/* Frames are independent, and so is all work unless an option needs the whole clip. Then the
- * frames are written first and finished in place; or, where the output cannot hold them exactly
- * (half precision, a streamer), computed again for each pass over the clip. */
+/* The forward pass of features on the CPU.
+ *
+ * Frames are independent unless an option needs statistics of the whole clip. Then the frames
+ * are written first, and limited or normalised in place. If the output cannot hold them exactly
+ * (half precision, or a streamer), they are instead computed again for each pass over the clip. */
 #include "cpu/spectral/features.h"
 #include "base/parallel.h"
 #include "cpu/engines.h"
 
-enum { TILE_FRAMES = SQW_MOST_LANES };
+enum { TILE_FRAMES = SQW_MAX_LANES };
 
 typedef struct thread_memory {
-    sqw_block block;
+    sqw_frame_block block;
     double *peaks; /* [sequences] */
     sqw_clip_summary *summary;
     sqw_normaliser *normalisers;
@@ -27,7 +29,7 @@ static thread_memory take_thread_memory(sqw_arena *arena, const sqw_job *job)
     memory.normalisers = sqw_arena_take(arena, columns, sizeof *memory.normalisers);
     memory.tile =
         sqw_arena_take(arena, TILE_FRAMES * columns, sqw_dtype_size(features->transform.precision));
-    memory.block = sqw_take_block(arena, job, recipe, SQW_ANALYSIS);
+    memory.block = sqw_take_frame_block(arena, job, recipe, SQW_ANALYSIS);
     return memory;
 }
 
@@ -106,7 +108,7 @@ static void compute_frames(const void *context, int64_t first, int64_t end, int 
                               task.recipe->limits_range ? memory.peaks : NULL);
 }
 
-/* Leaves each clip's peak with thread 0. */
+/* Each clip's peak ends up in thread 0's memory. */
 static void compute_frames_and_peaks(const sqw_job *job)
 {
     const int64_t clips = sqw_features_of(job)->recipe.limits_range ? job->input.sequences : 0;
@@ -188,4 +190,5 @@ const sqw_engine sqw_cpu_features = {
     .prepare = sqw_spectral_prepare,
     .forward = {forward_scratch, forward},
     .backward = {sqw_features_backward_scratch, sqw_features_backward},
+    .name_kernel = sqw_name_spectral_kernel,
 };

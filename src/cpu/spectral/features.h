@@ -15,7 +15,7 @@ static inline sqw_spectral_task sqw_features_task(const sqw_job *job, const sqw_
     const sqw_features_problem *features = sqw_features_of(job);
     return (sqw_spectral_task){
         .transform = &features->transform,
-        .taps = features->transform.scaled_window,
+        .window = features->transform.scaled_window,
         .recipe = &features->recipe,
         .samples = clips,
         .clips = clips,

@@ -1,5 +1,8 @@
-/* The whole-clip options are taken back first, on values that are computed again. Then synthesis
- * takes each block of frames forward to its spectrum, and back to its samples. */
+/* The backward pass of features on the CPU.
+ *
+ * If an option needs the whole clip, the values are computed again and the gradient first goes
+ * back through that option. Then each block of frames is transformed to its spectrum, and the
+ * spectrum's gradient is overlap-added into samples. */
 #include "base/parallel.h"
 #include "base/scalar.h"
 #include "cpu/spectral/features.h"
@@ -42,7 +45,7 @@ static double value_at(const sqw_batch *clip, int64_t frame, int64_t column)
     return sqw_read_scalar(address_of(clip, frame, column), clip->dtype);
 }
 
-/* The first of the highest values. */
+/* Returns the address of the first value that equals the peak. */
 static char *find_peak(const sqw_batch *values, double *peak)
 {
     char *place = values->data;
@@ -91,7 +94,7 @@ static void clip_backward(const sqw_job *job, const sqw_batch *values, const sqw
         sum_columns(recipe, values, gradient, least, memory);
     }
 
-    double through_floor = 0; /* values under the floor follow the peak instead */
+    double through_floor = 0; /* values raised to the floor pass their gradient to the peak */
     for (int64_t frame = 0; frame < values->length; frame++) {
         for (int64_t column = 0; column < values->columns; column++) {
             const double value = value_at(values, frame, column);
@@ -110,23 +113,23 @@ static void clip_backward(const sqw_job *job, const sqw_batch *values, const sqw
                          sqw_read_scalar(peak, values->dtype) + through_floor * recipe->peak_ratio);
 }
 
-typedef struct whole_clips {
+typedef struct clip_work {
     const sqw_job *job;
     const sqw_batch *values;
-} whole_clips;
+} clip_work;
 
 static void compute_values(const void *context, int64_t first, int64_t end, int thread)
 {
-    const whole_clips *w = context;
+    const clip_work *w = context;
     const sqw_spectral_task task = sqw_features_task(w->job, &w->job->input, w->values);
     sqw_arena arena = sqw_thread_arena(w->job, thread);
-    const sqw_block block = sqw_take_block(&arena, w->job, task.recipe, SQW_ANALYSIS);
+    const sqw_frame_block block = sqw_take_frame_block(&arena, w->job, task.recipe, SQW_ANALYSIS);
     sqw_spectral_kernels_for(w->job, w->values->rows)->features(&task, &block, first, end, NULL);
 }
 
 static void clips_backward(const void *context, int64_t first, int64_t end, int thread)
 {
-    const whole_clips *w = context;
+    const clip_work *w = context;
     sqw_arena arena = sqw_thread_arena(w->job, thread);
     const clip_memory memory = take_clip_memory(&arena, &sqw_features_of(w->job)->recipe);
     for (int64_t s = first; s < end; s++) {
@@ -160,7 +163,7 @@ sqw_status sqw_features_backward(const sqw_job *job)
     const sqw_spectral_kernels *kernels = sqw_spectral_kernels_for(job, values.rows);
     sqw_spectral_task task = sqw_features_task(job, &job->input, &job->grad_output);
     if (sqw_needs_whole_clip(task.recipe)) {
-        const whole_clips w = {job, &values};
+        const clip_work w = {job, &values};
         sqw_parallel_for(job->threads, values.rows, kernels->lanes, compute_values, &w);
         sqw_parallel_for(job->threads, values.sequences, 1, clips_backward, &w);
         task.frames = &values;

@@ -9,7 +9,7 @@ static sqw_spectral_task task_of(const sqw_job *job, const sqw_batch *samples,
     const sqw_istft_problem *istft = (const sqw_istft_problem *)job->problem;
     return (sqw_spectral_task){
         .transform = &istft->transform,
-        .taps = istft->transform.scaled_window,
+        .window = istft->transform.scaled_window,
         .squares = istft->squares,
         .samples = samples,
         .frames = frames,
@@ -29,7 +29,8 @@ static sqw_status forward(const sqw_job *job)
     return SQW_OK;
 }
 
-/* The gradient is an STFT of grad_output over the envelope, which is kept here. */
+/* The gradient is the STFT of grad_output divided by the envelope. This batch holds the
+ * quotient. */
 static sqw_batch take_quotient(sqw_arena *arena, const sqw_job *job)
 {
     const sqw_dtype dtype = sqw_sample_dtype((const sqw_transform *)job->problem);
@@ -63,4 +64,5 @@ const sqw_engine sqw_cpu_istft = {
     .prepare = sqw_spectral_prepare,
     .forward = {forward_scratch, forward},
     .backward = {backward_scratch, backward},
+    .name_kernel = sqw_name_spectral_kernel,
 };

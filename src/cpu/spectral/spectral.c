@@ -1,8 +1,10 @@
 #include "cpu/spectral/spectral.h"
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/parallel.h"
-#include "cpu/dispatch.h"
+#include "math/fft_name.h"
 
 SQW_GATHER_KERNELS(sqw_spectral_kernels, spectral);
 
@@ -15,10 +17,10 @@ static const sqw_spectral_kernels *const single_lane[2] = {NULL, NULL};
 #endif
 
 enum {
-    LARGEST_WIDE_BLOCK = 64 << 20, /* bytes of points; beyond it one frame is done at a time */
-    FRAMES_PER_ROUND = 256,        /* of synthesis, which recomputes a few frames at each cut */
-    SAMPLES_PER_ROUND = 49152,     /* but keep its sums in the second-level cache */
-    SHORTEST_ENVELOPE = 512,
+    MAX_WIDE_BLOCK_BYTES = 64 << 20, /* beyond this, frames are done one at a time */
+    FRAMES_PER_CHUNK = 256,          /* long, since synthesis repeats a few frames per chunk */
+    SAMPLES_PER_CHUNK = 49152,       /* but short enough for the sums to stay in the L2 cache */
+    MIN_ENVELOPE_LENGTH = 512,
 };
 
 static int64_t real_bytes(const sqw_transform *transform)
@@ -36,8 +38,19 @@ sqw_status sqw_spectral_prepare(const sqw_problem *problem, void *state)
     const sqw_spectral_kernels *narrow = tier == SQW_TIER_generic ? wide : single_lane[is_double];
     const int64_t block_bytes = 2 * real_bytes(transform) * transform->fft.points * wide->lanes;
     *(sqw_spectral_state *)state =
-        (sqw_spectral_state){block_bytes > LARGEST_WIDE_BLOCK ? narrow : wide, narrow};
+        (sqw_spectral_state){block_bytes > MAX_WIDE_BLOCK_BYTES ? narrow : wide, narrow, tier};
     return SQW_OK;
+}
+
+void sqw_name_spectral_kernel(const sqw_problem *problem, const void *state, char *text,
+                              size_t capacity)
+{
+    const sqw_spectral_state *chosen = state;
+    const int lanes = chosen->wide->lanes;
+    char fft[SQW_FFT_NAME_BYTES];
+    sqw_name_fft(&((const sqw_transform *)problem)->fft, fft);
+    (void)snprintf(text, capacity, "%s, %d frame%s at a time, %s", fft, lanes,
+                   lanes == 1 ? "" : "s", sqw_tier_name(chosen->tier));
 }
 
 const sqw_spectral_kernels *sqw_spectral_kernels_for(const sqw_job *job, int64_t frames)
@@ -46,20 +59,19 @@ const sqw_spectral_kernels *sqw_spectral_kernels_for(const sqw_job *job, int64_t
     return frames == 1 ? state->narrow : state->wide;
 }
 
-static int64_t samples_per_round(const sqw_framing *framing)
+static int64_t samples_per_chunk(const sqw_framing *framing)
 {
     const int64_t wanted = sqw_max(4 * framing->win_length,
-                                   sqw_min(FRAMES_PER_ROUND * framing->hop, SAMPLES_PER_ROUND));
+                                   sqw_min(FRAMES_PER_CHUNK * framing->hop, SAMPLES_PER_CHUNK));
     if (framing->hop > framing->win_length)
         return wanted;
-    /* With the frames that reach in, whole blocks on every tier. */
-    const int64_t reaching = sqw_ceil_div(framing->win_length, framing->hop);
-    return (sqw_round_up(wanted / framing->hop + reaching, SQW_MOST_LANES) - reaching) *
-           framing->hop;
+    /* Together with those that overlap its start, a chunk's frames fill whole blocks. */
+    const int64_t overlap = sqw_ceil_div(framing->win_length, framing->hop);
+    return (sqw_round_up(wanted / framing->hop + overlap, SQW_MAX_LANES) - overlap) * framing->hop;
 }
 
-sqw_block sqw_take_block(sqw_arena *arena, const sqw_job *job, const sqw_recipe *recipe,
-                         sqw_spectral_direction direction)
+sqw_frame_block sqw_take_frame_block(sqw_arena *arena, const sqw_job *job, const sqw_recipe *recipe,
+                                     sqw_spectral_direction direction)
 {
     const sqw_transform *transform = (const sqw_transform *)job->problem;
     const sqw_fft *fft = &transform->fft;
@@ -68,7 +80,7 @@ sqw_block sqw_take_block(sqw_arena *arena, const sqw_job *job, const sqw_recipe 
     const size_t vector = real * (size_t)((const sqw_spectral_state *)job->state)->wide->lanes;
     const int64_t points = sqw_max(fft->points, recipe ? recipe->bins : fft->length);
 
-    sqw_block block = {0};
+    sqw_frame_block block = {0};
     block.points = sqw_arena_take(arena, points, 2 * vector);
     if (fft->points > fft->size)
         block.convolved = sqw_arena_take(arena, fft->points, 2 * vector);
@@ -80,13 +92,13 @@ sqw_block sqw_take_block(sqw_arena *arena, const sqw_job *job, const sqw_recipe 
     if (direction == SQW_ANALYSIS)
         return block;
 
-    block.capacity = samples_per_round(&transform->framing) + 2 * win_length;
+    block.capacity = samples_per_chunk(&transform->framing) + 2 * win_length;
     block.sums = sqw_arena_take(arena, block.capacity * transform->parts, real);
     if (recipe) {
         block.grad_power = sqw_arena_take(arena, recipe->bins, vector);
         block.grad_points = sqw_arena_take(arena, points, 2 * vector);
     } else if (transform->framing.hop <= win_length) { /* as it is in every istft */
-        block.envelope_length = sqw_round_up(SHORTEST_ENVELOPE, transform->framing.hop);
+        block.envelope_length = sqw_round_up(MIN_ENVELOPE_LENGTH, transform->framing.hop);
         block.envelope = sqw_arena_take(arena, block.envelope_length * transform->parts, real);
     }
     return block;
@@ -97,37 +109,38 @@ sqw_scratch sqw_spectral_scratch(const sqw_job *job, const sqw_recipe *recipe,
 {
     const double cycles_per_point = 4;
     sqw_arena arena = {NULL, 0};
-    (void)sqw_take_block(&arena, job, recipe, direction);
+    (void)sqw_take_frame_block(&arena, job, recipe, direction);
     const int32_t points = ((const sqw_transform *)job->problem)->fft.points;
     return (sqw_scratch){.per_thread = arena.used,
                          .cycles = (double)frames * (points * cycles_per_point + 50)};
 }
 
-typedef struct dispatch {
+typedef struct spectral_work {
     const sqw_job *job;
     const sqw_spectral_task *task;
     sqw_spectral_direction direction;
     sqw_spectral_kernel *kernel;
-} dispatch;
+} spectral_work;
 
 static void run_rows(const void *context, int64_t first, int64_t end, int thread)
 {
-    const dispatch *d = context;
+    const spectral_work *d = context;
     sqw_arena arena = sqw_thread_arena(d->job, thread);
-    const sqw_block block = sqw_take_block(&arena, d->job, d->task->recipe, d->direction);
+    const sqw_frame_block block =
+        sqw_take_frame_block(&arena, d->job, d->task->recipe, d->direction);
     d->kernel(d->task, &block, first, end);
 }
 
 void sqw_run_spectral(const sqw_job *job, const sqw_spectral_task *task,
                       sqw_spectral_direction direction, sqw_spectral_kernel *kernel)
 {
-    const dispatch d = {job, task, direction, kernel};
+    const spectral_work d = {job, task, direction, kernel};
     if (direction == SQW_ANALYSIS)
         sqw_parallel_for(job->threads, task->frames->rows,
                          sqw_spectral_kernels_for(job, task->frames->rows)->lanes, run_rows, &d);
     else
         sqw_parallel_for(job->threads, task->samples->rows,
-                         samples_per_round(&task->transform->framing), run_rows, &d);
+                         samples_per_chunk(&task->transform->framing), run_rows, &d);
 }
 
 sqw_batch sqw_take_padded_clips(sqw_arena *arena, const sqw_job *job)
@@ -155,15 +168,15 @@ sqw_batch sqw_take_padded_clips(sqw_arena *arena, const sqw_job *job)
     return padded;
 }
 
-typedef struct folding {
+typedef struct fold_work {
     const sqw_job *job;
     const sqw_batch *padded;
-} folding;
+} fold_work;
 
 static void fold_clips(const void *context, int64_t first, int64_t end, int thread)
 {
     (void)thread;
-    const folding *f = context;
+    const fold_work *f = context;
     const sqw_batch *gradient = &f->job->grad_input;
     const sqw_spectral_state *state = f->job->state;
     for (int64_t s = first; s < end; s++) {
@@ -179,8 +192,8 @@ void sqw_analysis_backward(const sqw_job *job, sqw_spectral_task task, sqw_spect
                            const sqw_batch *padded)
 {
     task.samples = padded;
-    task.lead = sqw_reach_before(&task.transform->framing);
+    task.left_pad = sqw_reach_before(&task.transform->framing);
     task.adjoint = true;
     sqw_run_spectral(job, &task, SQW_SYNTHESIS, kernel);
-    sqw_parallel_for(job->threads, padded->sequences, 1, fold_clips, &(folding){job, padded});
+    sqw_parallel_for(job->threads, padded->sequences, 1, fold_clips, &(fold_work){job, padded});
 }

@@ -1,5 +1,5 @@
-/* sequence_conv on the GPU, as products of matrices that never exist. With A[row][tap, channel] the
- * input rows that each output row reads, and G the gradient from before the activation:
+/* sequence_conv on the GPU, as implicit GEMMs. A[row][tap, channel] is the im2col matrix, which is
+ * never stored, and G is the gradient before the activation:
  *
  *     output      = A W
  *     grad_input  = (G's rows that read each input row) W'
@@ -39,15 +39,15 @@ struct array_view {
     }
 };
 
-/* Weights as one matrix: row tap*padded_inputs + i, column group*padded_outputs + o. For tiles it
- * is filled out with zeros to whole chunks, steps and tiles. With too few outputs to a group for
- * that, each is a thread's own sum. */
-struct filter_bank {
+/* The weights as one matrix, with row tap*padded_inputs + i and column group*padded_outputs + o.
+ * For the tiled GEMM it is padded with zeros to whole chunks, steps and tiles. Groups with too
+ * few outputs to fill a tile are convolved directly instead. */
+struct packed_weights {
     sqw_dtype dtype;
     int64_t taps, groups, inputs, outputs; /* the last two of one group */
     bool is_tiled;
     bool is_transposed; /* the inputs are the filters */
-    int64_t padded_inputs, padded_outputs, depth;
+    int64_t padded_inputs, padded_outputs, padded_k;
     char *data;
 
     __host__ __device__ int64_t width() const { return groups * padded_outputs; }
@@ -55,66 +55,65 @@ struct filter_bank {
 
 struct conv_task {
     sqw_taps taps;
-    filter_bank bank;
-    sqw_batch source, target;
+    packed_weights packed;
+    sqw_batch input, output;
     array_view bias, padding_data;
     sqw_activation activation; /* softmax is left to apply_softmax */
-    sweep threads;
+    thread_layout threads;
 };
 
-/* A row of a task's target, and the sequence of its source that it reads. */
-struct row_note {
-    char *target;
-    const char *source;
+/* An output row, and the input sequence that it reads. */
+struct row_info {
+    char *output;
+    const char *input;
     int64_t length, row;
 };
 
-DEVICE row_note note_row(const conv_task &t, int64_t row)
+DEVICE row_info row_info_of(const conv_task &t, int64_t row)
 {
-    const place at = place_of(t.target, row);
-    const extent source = extent_of(t.source, at.sequence);
-    return {at.data, source.data, source.length, at.row};
+    const row_location at = locate_row(t.output, row);
+    const extent input = extent_of(t.input, at.sequence);
+    return {at.data, input.data, input.length, at.row};
 }
 
-/* Some numbers; zeros if `data` is NULL. */
+/* A strided vector, or zeros if `data` is NULL. */
 struct strided {
     const char *data;
     int64_t stride;
 };
 
-/* The source row that one tap of a target row reads, from column `first`. */
-DEVICE strided tap_row(const conv_task &t, const row_note &note, int64_t tap, int64_t first)
+/* The input row that one tap of an output row reads, from column `first`. */
+DEVICE strided tap_row(const conv_task &t, const row_info &info, int64_t tap, int64_t first)
 {
-    const int64_t position = t.bank.is_transposed
-                                 ? sqw_tap_reader(&t.taps, note.row, tap, note.length)
-                                 : sqw_tap_position(&t.taps, note.row, tap);
-    if (position >= 0 && position < note.length)
-        return {note.source + (position * t.source.row_stride + first * t.source.column_stride),
-                t.source.column_stride};
-    const int64_t row = sqw_padding_row(&t.taps, position, note.length);
+    const int64_t position = t.packed.is_transposed
+                                 ? sqw_tap_reader(&t.taps, info.row, tap, info.length)
+                                 : sqw_tap_position(&t.taps, info.row, tap);
+    if (position >= 0 && position < info.length)
+        return {info.input + (position * t.input.row_stride + first * t.input.column_stride),
+                t.input.column_stride};
+    const int64_t row = sqw_padding_row(&t.taps, position, info.length);
     if (!t.padding_data.data || row < 0 || row >= sqw_padding_rows(&t.taps))
         return {nullptr, 0};
     return {t.padding_data.at(0, row, first), t.padding_data.strides[2]};
 }
 
-/* A sum over the batch is cut into slices whose size depends only on the shapes. Each slice's part
- * is kept in the working precision, as [slice][taps][rows][columns], and they are added in order.
- */
-struct sliced_sum {
+/* A split-K sum over the batch. The size of a split depends only on the shapes. The partial sums
+ * are kept in the working precision, as [split][taps][rows][columns], and are added in order. */
+struct split_sum {
     array_view result;
     int64_t shape[3];
-    int64_t slices, slice_length;
-    char *parts;
+    int64_t splits, split_length;
+    char *partial_sums;
 
     __host__ __device__ int64_t elements() const { return shape[0] * shape[1] * shape[2]; }
 };
 
-/* `forward.target` is G. */
+/* `forward.output` is G. */
 struct gradient_task {
     conv_task forward;
     array_view weight;
-    row_note *notes; /* of all G's rows */
-    sliced_sum sum;
+    row_info *row_infos; /* of all G's rows */
+    split_sum sum;
 };
 
 static inline sqw_dtype precision_of(sqw_dtype dtype)
@@ -128,10 +127,10 @@ template <typename Real> sqw_status convolve(queue q, const conv_task &task);
 /* kernels/activations.cu. `at` is the activation's argument or result, and may be `to`. */
 template <typename Real> sqw_status apply_softmax(queue q, const sqw_batch &rows);
 template <typename Real>
-sqw_status pull_back(queue q, sqw_activation activation, const sqw_batch &at,
-                     const sqw_batch &gradient, const sqw_batch &to);
+sqw_status activation_backward(queue q, sqw_activation activation, const sqw_batch &at,
+                               const sqw_batch &gradient, const sqw_batch &to);
 
-/* kernels/parameter_gradients.cu. The first two need the notes. */
+/* kernels/parameter_gradients.cu. The first two need row_infos. */
 template <typename Real> sqw_status sum_weight_gradient(queue q, const gradient_task &task);
 template <typename Real> sqw_status sum_bias_gradient(queue q, const gradient_task &task);
 template <typename Real> sqw_status sum_padding_gradient(queue q, const gradient_task &task);

@@ -6,14 +6,14 @@ namespace sqw
 namespace
 {
 
-constexpr int64_t FEWEST_TILED_OUTPUTS = 16;
-constexpr int64_t MOST_SLICES = 1024;
-constexpr int64_t SUMMING_BLOCKS = 512; /* that the slices of a sum should keep busy */
+constexpr int64_t MIN_TILED_OUTPUTS = 16;
+constexpr int64_t MAX_SPLITS = 1024;
+constexpr int64_t SUMMING_BLOCKS = 512; /* thread blocks that a split-K sum should keep busy */
 
 struct conv_state {
     gpu device;
     array_view weight, bias, padding_data;
-    filter_bank bank;
+    packed_weights packed;
 };
 
 const sqw_conv_problem *conv_of(const sqw_job *job)
@@ -34,59 +34,61 @@ array_view view_of(const sqw_conv_problem *conv, const sqw_tensor *given, bool i
     return view;
 }
 
-filter_bank bank_of(const sqw_conv_problem *conv, bool is_transposed)
+packed_weights packed_layout(const sqw_conv_problem *conv, bool is_transposed)
 {
     const int64_t bytes = (int64_t)sqw_dtype_size(conv->dtype);
-    filter_bank bank = {};
-    bank.dtype = conv->dtype;
-    bank.taps = conv->taps.count;
-    bank.groups = conv->groups;
-    bank.inputs = (is_transposed ? conv->filters : conv->channels) / conv->groups;
-    bank.outputs = (is_transposed ? conv->channels : conv->filters) / conv->groups;
-    bank.is_transposed = is_transposed;
-    bank.is_tiled = bank.outputs >= FEWEST_TILED_OUTPUTS;
-    const int64_t chunk = bank.is_tiled ? CHUNK_BYTES / bytes : 1;
-    bank.padded_inputs = sqw_round_up(bank.inputs, chunk);
-    bank.padded_outputs = sqw_round_up(bank.outputs, bank.is_tiled ? tile_columns(bytes) : 1);
-    bank.depth =
-        sqw_round_up(bank.taps * bank.padded_inputs, bank.is_tiled ? STEP_CHUNKS * chunk : 1);
-    return bank;
+    packed_weights packed = {};
+    packed.dtype = conv->dtype;
+    packed.taps = conv->taps.count;
+    packed.groups = conv->groups;
+    packed.inputs = (is_transposed ? conv->filters : conv->channels) / conv->groups;
+    packed.outputs = (is_transposed ? conv->channels : conv->filters) / conv->groups;
+    packed.is_transposed = is_transposed;
+    packed.is_tiled = packed.outputs >= MIN_TILED_OUTPUTS;
+    const int64_t chunk = packed.is_tiled ? CHUNK_BYTES / bytes : 1;
+    packed.padded_inputs = sqw_round_up(packed.inputs, chunk);
+    packed.padded_outputs = sqw_round_up(packed.outputs, packed.is_tiled ? tile_columns(bytes) : 1);
+    packed.padded_k =
+        sqw_round_up(packed.taps * packed.padded_inputs, packed.is_tiled ? STEP_CHUNKS * chunk : 1);
+    return packed;
 }
 
-int64_t bytes_of(const filter_bank &bank)
+int64_t bytes_of(const packed_weights &packed)
 {
-    return sqw_size_product(bank.depth, sqw_size_product(bank.width(), sqw_dtype_size(bank.dtype)));
+    return sqw_size_product(packed.padded_k,
+                            sqw_size_product(packed.width(), sqw_dtype_size(packed.dtype)));
 }
 
 struct packing {
-    filter_bank bank;
+    packed_weights packed;
     array_view weight;
 };
 
 template <typename Word> KERNEL(THREADS) pack_words(TASK(packing) p)
 {
-    const filter_bank &bank = p.bank;
-    for (int64_t i = grid_thread(); i < bank.depth * bank.width(); i += grid_threads()) {
-        const int64_t row = i / bank.width(), column = i % bank.width();
-        const int64_t tap = row / bank.padded_inputs, input = row % bank.padded_inputs;
-        const int64_t group = column / bank.padded_outputs, output = column % bank.padded_outputs;
+    const packed_weights &packed = p.packed;
+    for (int64_t i = grid_thread(); i < packed.padded_k * packed.width(); i += grid_threads()) {
+        const int64_t row = i / packed.width(), column = i % packed.width();
+        const int64_t tap = row / packed.padded_inputs, input = row % packed.padded_inputs;
+        const int64_t group = column / packed.padded_outputs,
+                      output = column % packed.padded_outputs;
         Word word = 0;
-        if (tap < bank.taps && input < bank.inputs && output < bank.outputs)
-            word = *(const Word *)(bank.is_transposed
-                                       ? p.weight.at(tap, output, group * bank.inputs + input)
-                                       : p.weight.at(tap, input, group * bank.outputs + output));
-        ((Word *)bank.data)[i] = word;
+        if (tap < packed.taps && input < packed.inputs && output < packed.outputs)
+            word = *(const Word *)(packed.is_transposed
+                                       ? p.weight.at(tap, output, group * packed.inputs + input)
+                                       : p.weight.at(tap, input, group * packed.outputs + output));
+        ((Word *)packed.data)[i] = word;
     }
 }
 
-sqw_status pack(queue q, const filter_bank &bank, array_view weight)
+sqw_status pack(queue q, const packed_weights &packed, array_view weight)
 {
-    const size_t bytes = sqw_dtype_size(bank.dtype);
+    const size_t bytes = sqw_dtype_size(packed.dtype);
     return launch(q,
                   bytes == 2   ? pack_words<uint16_t>
                   : bytes == 4 ? pack_words<uint32_t>
                                : pack_words<uint64_t>,
-                  grid_for(bank.depth * bank.width()), packing{bank, weight});
+                  grid_for(packed.padded_k * packed.width()), packing{packed, weight});
 }
 
 sqw_status upload(const sqw_problem *problem, gpu *device, queue q)
@@ -101,13 +103,13 @@ sqw_status upload(const sqw_problem *problem, gpu *device, queue q)
     SQW_TRY(keep(state->weight, conv->weight));
     SQW_TRY(keep(state->bias, conv->bias));
     SQW_TRY(keep(state->padding_data, conv->padding_data));
-    state->bank = bank_of(conv, false);
+    state->packed = packed_layout(conv, false);
     if (!state->weight.data)
         return SQW_OK;
-    void *packed;
-    SQW_TRY(add_table(device, q, nullptr, bytes_of(state->bank), &packed));
-    state->bank.data = (char *)packed;
-    return pack(q, state->bank, state->weight);
+    void *table;
+    SQW_TRY(add_table(device, q, nullptr, bytes_of(state->packed), &table));
+    state->packed.data = (char *)table;
+    return pack(q, state->packed, state->weight);
 }
 
 array_view weight_of(const sqw_job *job)
@@ -123,11 +125,11 @@ conv_task take_forward(sqw_arena *arena, const sqw_job *job)
     const sqw_args &args = job->args;
     conv_task task = {};
     task.taps = conv->taps;
-    task.bank = state->bank;
+    task.packed = state->packed;
     if (args.weight)
-        task.bank.data = (char *)sqw_arena_take(arena, bytes_of(task.bank), 1);
-    task.source = on_device(job->input);
-    task.target = on_device(job->output);
+        task.packed.data = (char *)sqw_arena_take(arena, bytes_of(task.packed), 1);
+    task.input = on_device(job->input);
+    task.output = on_device(job->output);
     task.bias = args.bias ? view_of(conv, args.bias) : state->bias;
     task.padding_data = args.padding_data ? view_of(conv, args.padding_data) : state->padding_data;
     task.activation = conv->activation;
@@ -137,10 +139,10 @@ conv_task take_forward(sqw_arena *arena, const sqw_job *job)
 sqw_status run_forward(const sqw_job *job, queue q, const conv_task &task)
 {
     if (job->args.weight)
-        SQW_TRY(pack(q, task.bank, weight_of(job)));
-    SQW_TRY(IN_PRECISION(task.bank.dtype, convolve)(q, task));
+        SQW_TRY(pack(q, task.packed, weight_of(job)));
+    SQW_TRY(IN_PRECISION(task.packed.dtype, convolve)(q, task));
     return task.activation.kind == SQW_ACT_SOFTMAX
-               ? IN_PRECISION(task.bank.dtype, apply_softmax)(q, task.target)
+               ? IN_PRECISION(task.packed.dtype, apply_softmax)(q, task.output)
                : SQW_OK;
 }
 
@@ -150,26 +152,27 @@ sqw_status forward(const sqw_job *job, queue q)
     return run_forward(job, q, take_forward(&arena, job));
 }
 
-/* Over `length` rows or sequences, by a kernel whose blocks each take so many elements. */
-sliced_sum take_sum(sqw_arena *arena, const sqw_conv_problem *conv, array_view result,
-                    const sqw_tensor &like, int64_t length, int64_t block_elements)
+/* A split-K sum over `length` rows or sequences. A thread block computes `block_elements`
+ * elements. */
+split_sum take_sum(sqw_arena *arena, const sqw_conv_problem *conv, array_view result,
+                   const sqw_tensor &like, int64_t length, int64_t block_elements)
 {
-    sliced_sum sum = {result, {1, 1, 1}, 0, 0, nullptr};
+    split_sum sum = {result, {1, 1, 1}, 0, 0, nullptr};
     for (int axis = 0; axis < like.rank; axis++)
         sum.shape[3 - like.rank + axis] = like.shape[axis];
     const int64_t blocks = sqw_max(sqw_ceil_div(sum.elements(), block_elements), 1);
-    const int64_t slices = sqw_clamp(SUMMING_BLOCKS / blocks, 1, MOST_SLICES);
-    sum.slice_length = sqw_round_up(sqw_max(sqw_ceil_div(length, slices), 1), 2 * WARP);
-    sum.slices = sqw_ceil_div(length, sum.slice_length);
-    sum.parts = (char *)sqw_arena_take(arena, sqw_size_product(sum.slices, sum.elements()),
-                                       sqw_dtype_size(precision_of(conv->dtype)));
+    const int64_t splits = sqw_clamp(SUMMING_BLOCKS / blocks, 1, MAX_SPLITS);
+    sum.split_length = sqw_round_up(sqw_max(sqw_ceil_div(length, splits), 1), 2 * WARP);
+    sum.splits = sqw_ceil_div(length, sum.split_length);
+    sum.partial_sums = (char *)sqw_arena_take(arena, sqw_size_product(sum.splits, sum.elements()),
+                                              sqw_dtype_size(precision_of(conv->dtype)));
     return sum;
 }
 
 struct backward_work {
     gradient_task task;
-    filter_bank transposed;
-    sliced_sum weight, bias, padding_data;
+    packed_weights transposed;
+    split_sum weight, bias, padding_data;
 };
 
 backward_work take_backward(sqw_arena *arena, const sqw_job *job)
@@ -181,21 +184,21 @@ backward_work take_backward(sqw_arena *arena, const sqw_job *job)
     conv_task &forward = work.task.forward = take_forward(arena, job);
     work.task.weight = weight_of(job);
 
-    sqw_batch &gradient = forward.target = on_device(job->grad_output);
+    sqw_batch &gradient = forward.output = on_device(job->grad_output);
     if (conv->activation.kind != SQW_ACT_NONE)
         gradient =
             sqw_batch_like(&gradient, sqw_arena_take(arena, gradient.rows, conv->filters * bytes),
                            conv->dtype, conv->filters);
     if (args.grad_input) {
-        work.transposed = bank_of(conv, true);
+        work.transposed = packed_layout(conv, true);
         work.transposed.data = (char *)sqw_arena_take(arena, bytes_of(work.transposed), 1);
     }
     if (args.grad_weight || args.grad_bias)
-        work.task.notes = (row_note *)sqw_arena_take(arena, gradient.rows, sizeof(row_note));
+        work.task.row_infos = (row_info *)sqw_arena_take(arena, gradient.rows, sizeof(row_info));
     if (args.grad_weight)
         work.weight = take_sum(arena, conv, view_of(conv, args.grad_weight, true), conv->weight,
                                gradient.rows,
-                               forward.bank.is_tiled ? TILE_ROWS * tile_columns(bytes) : THREADS);
+                               forward.packed.is_tiled ? TILE_ROWS * tile_columns(bytes) : THREADS);
     if (args.grad_bias)
         work.bias = take_sum(arena, conv, view_of(conv, args.grad_bias), conv->bias, gradient.rows,
                              THREADS);
@@ -205,7 +208,7 @@ backward_work take_backward(sqw_arena *arena, const sqw_job *job)
     return work;
 }
 
-/* Takes grad_output back through the activation, into forward.target. */
+/* Takes grad_output back through the activation, into forward.output. */
 sqw_status make_gradient(const sqw_job *job, queue q, conv_task forward)
 {
     const sqw_activation activation = forward.activation;
@@ -215,15 +218,15 @@ sqw_status make_gradient(const sqw_job *job, queue q, conv_task forward)
         forward.activation.kind = SQW_ACT_NONE;
     if (!has_result)
         SQW_TRY(run_forward(job, q, forward));
-    return IN_PRECISION(forward.bank.dtype, pull_back)(
-        q, activation, has_result ? on_device(job->output) : forward.target,
-        on_device(job->grad_output), forward.target);
+    return IN_PRECISION(forward.packed.dtype, activation_backward)(
+        q, activation, has_result ? on_device(job->output) : forward.output,
+        on_device(job->grad_output), forward.output);
 }
 
-KERNEL(THREADS) note_all_rows(TASK(gradient_task) t)
+KERNEL(THREADS) fill_row_infos(TASK(gradient_task) t)
 {
-    for (int64_t row = grid_thread(); row < t.forward.target.rows; row += grid_threads())
-        t.notes[row] = note_row(t.forward, row);
+    for (int64_t row = grid_thread(); row < t.forward.output.rows; row += grid_threads())
+        t.row_infos[row] = row_info_of(t.forward, row);
 }
 
 sqw_status backward(const sqw_job *job, queue q)
@@ -238,21 +241,32 @@ sqw_status backward(const sqw_job *job, queue q)
     if (job->args.grad_input) {
         conv_task transposed = {};
         transposed.taps = task.forward.taps;
-        transposed.bank = work.transposed;
-        transposed.source = task.forward.target;
-        transposed.target = on_device(job->grad_input);
-        SQW_TRY(pack(q, transposed.bank, task.weight));
+        transposed.packed = work.transposed;
+        transposed.input = task.forward.output;
+        transposed.output = on_device(job->grad_input);
+        SQW_TRY(pack(q, transposed.packed, task.weight));
         SQW_TRY(IN_PRECISION(dtype, convolve)(q, transposed));
     }
-    if (task.notes)
-        SQW_TRY(launch(q, note_all_rows, grid_for(task.forward.target.rows), task));
-    const auto sum = [&](const sliced_sum &wanted, auto *step) {
+    if (task.row_infos)
+        SQW_TRY(launch(q, fill_row_infos, grid_for(task.forward.output.rows), task));
+    const auto sum = [&](const split_sum &wanted, auto *step) {
         task.sum = wanted;
         return wanted.result.data ? step(q, task) : SQW_OK;
     };
     SQW_TRY(sum(work.weight, IN_PRECISION(dtype, sum_weight_gradient)));
     SQW_TRY(sum(work.bias, IN_PRECISION(dtype, sum_bias_gradient)));
     return sum(work.padding_data, IN_PRECISION(dtype, sum_padding_gradient));
+}
+
+void name_kernel(const sqw_problem *, const void *state, char *text, size_t capacity)
+{
+    const packed_weights &packed = ((const conv_state *)state)->packed;
+    const int64_t bytes = (int64_t)sqw_dtype_size(packed.dtype);
+    if (packed.is_tiled)
+        (void)snprintf(text, capacity, "implicit GEMM, tiles of %dx%d%s, cuda", TILE_ROWS,
+                       tile_columns(bytes), bytes == 2 ? " on tensor cores" : "");
+    else
+        (void)snprintf(text, capacity, "direct convolution, cuda");
 }
 
 } // namespace
@@ -264,4 +278,5 @@ const sqw_engine sqw_cuda_sequence_conv = {
     sqw::release_state,
     {sqw::measure<sqw::take_forward>, sqw::enqueue<sqw::forward>},
     {sqw::measure<sqw::take_backward>, sqw::enqueue<sqw::backward>},
+    sqw::name_kernel,
 };

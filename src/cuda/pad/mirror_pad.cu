@@ -46,10 +46,10 @@ struct pad_task {
     divisor cell;                /* its words */
     int64_t items;
 
-    /* Forward: an item is a segment of a line, which is the last axis. */
-    int64_t line_words;
+    /* Forward: an item is a segment of the last axis. */
+    int64_t row_words;
     divisor segments;
-    sweep threads;
+    thread_layout threads;
 
     sqw_dtype scalar; /* backward: an item is one of these */
 };
@@ -109,7 +109,7 @@ template <bool RAGGED> DEVICE int64_t source_of(const pad_task &t, int a, int64_
 template <typename Word, bool RAGGED> KERNEL(THREADS) copy_words(TASK(pad_task) t)
 {
     const int last = t.geometry.rank - 1;
-    const sqw_pad_axis &line = t.geometry.axes[last];
+    const sqw_pad_axis &last_axis = t.geometry.axes[last];
     cursor c = {};
     for (int64_t item = t.threads.first_row(); item < t.items; item += t.threads.row_step()) {
         int64_t rest = item;
@@ -128,11 +128,11 @@ template <typename Word, bool RAGGED> KERNEL(THREADS) copy_words(TASK(pad_task) 
         UNROLL
         for (int i = 0; i < WORDS_PER_THREAD; i++) {
             int64_t output = first + i * t.threads.lanes();
-            if (output < t.line_words) {
+            if (output < t.row_words) {
                 const int64_t word = t.cell.value > 1 ? t.cell.split(output) : 0;
                 const int64_t input = source_of<RAGGED>(t, last, output, c);
-                words[i] = ((const Word *)(from + input * line.plain_stride))[word];
-                targets[i] = (Word *)(to + output * line.padded_stride) + word;
+                words[i] = ((const Word *)(from + input * last_axis.plain_stride))[word];
+                targets[i] = (Word *)(to + output * last_axis.padded_stride) + word;
             }
         }
         UNROLL
@@ -144,12 +144,12 @@ template <typename Word, bool RAGGED> KERNEL(THREADS) copy_words(TASK(pad_task) 
 
 template <typename Word> sqw_status copy_in(queue q, pad_task t)
 {
-    const int64_t line_cells = t.sizes[t.geometry.rank - 1].value;
+    const int64_t row_cells = t.sizes[t.geometry.rank - 1].value;
     t.cell = divisor_of(t.geometry.cell_bytes / (int64_t)sizeof(Word));
-    t.line_words = line_cells * t.cell.value;
-    t.threads = {shift_for(sqw_ceil_div(t.line_words, WORDS_PER_THREAD), WARP)};
-    t.segments = divisor_of(sqw_ceil_div(t.line_words, WORDS_PER_THREAD << t.threads.shift));
-    t.items = t.items / line_cells * t.segments.value;
+    t.row_words = row_cells * t.cell.value;
+    t.threads = {shift_for(sqw_ceil_div(t.row_words, WORDS_PER_THREAD), WARP)};
+    t.segments = divisor_of(sqw_ceil_div(t.row_words, WORDS_PER_THREAD << t.threads.shift));
+    t.items = t.items / row_cells * t.segments.value;
     return launch(q, t.geometry.sequences ? copy_words<Word, true> : copy_words<Word, false>,
                   t.threads.over(t.items), t);
 }
@@ -169,16 +169,16 @@ sqw_status forward(const sqw_job *job, queue q)
                        : copy_in<uint4>)(q, task);
 }
 
-/* One axis of the walk over an input's readers. */
-struct dial {
+/* One axis of an iterator over the outputs that read an input. */
+struct axis_counter {
     sqw_pad_axis axis;
     int64_t input, first, output, end;
 };
 
 /* Moves on to the next reader in row-major order. False after the last. */
-DEVICE bool turn(dial *dials, int count, sqw_pad_mode mode, const char *&reader)
+DEVICE bool next_reader(axis_counter *counters, int count, sqw_pad_mode mode, const char *&reader)
 {
-    for (dial *d = dials; d < dials + count; d++) {
+    for (axis_counter *d = counters; d < counters + count; d++) {
         const int64_t next = sqw_next_reader(&d->axis, mode, d->input, d->output + 1);
         const int64_t output = next < d->end ? next : d->first;
         reader += (output - d->output) * d->axis.padded_stride;
@@ -198,14 +198,15 @@ template <typename Sum> KERNEL(THREADS) sum_readers(TASK(pad_task) t)
         const int64_t in_cell = t.cell.split(rest) * scalar_bytes;
         char *to = g.plain + in_cell;
         const char *reader = g.padded + in_cell;
-        dial dials[SQW_MAX_RANK]; /* innermost first, for the axes with several readers */
+        axis_counter
+            counters[SQW_MAX_RANK]; /* innermost first, for the axes with several readers */
         int count = 0;
         bool is_read = true;
         for (int a = g.rank - 1; a >= 0; a--) {
-            dial d = {g.axes[a], t.sizes[a].split(rest), 0, 0, sqw_padded_size(&g.axes[a])};
+            axis_counter d = {g.axes[a], t.sizes[a].split(rest), 0, 0, sqw_padded_size(&g.axes[a])};
             to += d.input * d.axis.plain_stride;
             if (!a && g.sequences) {
-                const place at = place_of(t.plain, d.input);
+                const row_location at = locate_row(t.plain, d.input);
                 const extent padded = extent_of(t.padded, at.sequence);
                 d.axis.size = sqw_max(extent_of(t.plain, at.sequence).length, at.row + 1);
                 d.input = at.row;
@@ -219,10 +220,10 @@ template <typename Sum> KERNEL(THREADS) sum_readers(TASK(pad_task) t)
             is_read &= d.first < d.end;
             reader += d.first * d.axis.padded_stride;
             if (!is_inner)
-                dials[count++] = d;
+                counters[count++] = d;
         }
         Sum sum = -(Sum)0;
-        for (; is_read; is_read = turn(dials, count, g.mode, reader))
+        for (; is_read; is_read = next_reader(counters, count, g.mode, reader))
             sum += (Sum)sqw_read_scalar(reader, t.scalar);
         sqw_write_scalar(to, t.scalar, sum);
     }
@@ -237,6 +238,11 @@ sqw_status backward(const sqw_job *job, queue q)
     return launch(q, IN_PRECISION(t.scalar, sum_readers), grid_for(t.items), t);
 }
 
+void name_kernel(const sqw_problem *, const void *, char *text, size_t capacity)
+{
+    (void)snprintf(text, capacity, "gather, %d words per thread, cuda", WORDS_PER_THREAD);
+}
+
 } // namespace
 } // namespace sqw
 
@@ -246,4 +252,5 @@ const sqw_engine sqw_cuda_mirror_pad = {
     sqw::release_state,
     {sqw::no_scratch, sqw::enqueue<sqw::forward>},
     {sqw::no_scratch, sqw::enqueue<sqw::backward>},
+    sqw::name_kernel,
 };

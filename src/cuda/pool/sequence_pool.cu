@@ -1,6 +1,5 @@
-/* sequence_pool on the GPU. A block takes a band of one sequence's columns, and deals its rows out
- * to the threads of each column. Sums are in float64, in an order that the batch does not change.
- */
+/* sequence_pool on the GPU. A block takes a strip of one sequence's columns, and the threads of
+ * each column share its rows. Sums are in float64, in an order that the batch does not change. */
 #include "cuda/rows.cuh"
 
 extern "C" {
@@ -17,8 +16,8 @@ struct pool_task {
     sqw_batch grad_input;
     sqw_pool_type type;
     double pad_value;
-    int width; /* of a band: a power of two */
-    int64_t bands;
+    int width; /* of a strip: a power of two */
+    int64_t strips;
 };
 
 /* A sum, or a maximum and its row. */
@@ -42,25 +41,25 @@ DEVICE partial combined(sqw_pool_type type, partial a, partial b)
 DEVICE partial reduce(const pool_task &t, extent x, int64_t column)
 {
     partial *partials = (partial *)shared_memory;
-    const int me = (int)threadIdx.x;
+    const int thread = (int)threadIdx.x;
     partial own = {t.type == SQW_POOL_MAX ? -(double)INFINITY : -0.0, INT64_MAX};
     if (column < t.input.columns) {
-        for (int64_t row = me / t.width; row < x.length; row += THREADS / t.width) {
+        for (int64_t row = thread / t.width; row < x.length; row += THREADS / t.width) {
             const char *at = x.data + row * t.input.row_stride + column * t.input.column_stride;
             own = combined(t.type, own, {sqw_read_scalar(at, t.input.dtype), row});
         }
     }
     __syncthreads();
-    partials[me] = own;
+    partials[thread] = own;
     for (int half = THREADS / 2; half >= t.width; half /= 2) {
         if (half / t.width >= x.length) /* those threads had no row */
             continue;
         __syncthreads();
-        if (me < half)
-            partials[me] = combined(t.type, partials[me], partials[me + half]);
+        if (thread < half)
+            partials[thread] = combined(t.type, partials[thread], partials[thread + half]);
     }
     __syncthreads();
-    return partials[me % t.width];
+    return partials[thread % t.width];
 }
 
 DEVICE double divisor(sqw_pool_type type, int64_t rows)
@@ -70,9 +69,9 @@ DEVICE double divisor(sqw_pool_type type, int64_t rows)
 
 KERNEL(THREADS) pool(TASK(pool_task) t)
 {
-    for (int64_t item = blockIdx.x; item < t.input.sequences * t.bands; item += gridDim.x) {
-        const int64_t sequence = item / t.bands;
-        const int64_t column = item % t.bands * t.width + threadIdx.x % t.width;
+    for (int64_t item = blockIdx.x; item < t.input.sequences * t.strips; item += gridDim.x) {
+        const int64_t sequence = item / t.strips;
+        const int64_t column = item % t.strips * t.width + threadIdx.x % t.width;
         extent x = extent_of(t.input, sequence);
         if (x.length && (t.type == SQW_POOL_FIRST || t.type == SQW_POOL_LAST)) {
             x.data += t.type == SQW_POOL_LAST ? (x.length - 1) * t.input.row_stride : 0;
@@ -86,12 +85,12 @@ KERNEL(THREADS) pool(TASK(pool_task) t)
     }
 }
 
-KERNEL(THREADS) spread(TASK(pool_task) t)
+KERNEL(THREADS) pool_backward(TASK(pool_task) t)
 {
     const sqw_batch &to = t.grad_input;
-    for (int64_t item = blockIdx.x; item < to.sequences * t.bands; item += gridDim.x) {
-        const int64_t sequence = item / t.bands;
-        const int64_t column = item % t.bands * t.width + threadIdx.x % t.width;
+    for (int64_t item = blockIdx.x; item < to.sequences * t.strips; item += gridDim.x) {
+        const int64_t sequence = item / t.strips;
+        const int64_t column = item % t.strips * t.width + threadIdx.x % t.width;
         const extent x = extent_of(to, sequence);
         const int64_t chosen = t.type == SQW_POOL_MAX
                                    ? reduce(t, extent_of(t.input, sequence), column).row
@@ -122,8 +121,13 @@ sqw_status run(const sqw_job *job, queue q)
         width,
         sqw_ceil_div(job->input.columns, width),
     };
-    return launch(q, backward ? spread : pool,
-                  {job->input.sequences * task.bands, THREADS, THREADS * sizeof(partial)}, task);
+    return launch(q, backward ? pool_backward : pool,
+                  {job->input.sequences * task.strips, THREADS, THREADS * sizeof(partial)}, task);
+}
+
+void name_kernel(const sqw_problem *, const void *, char *text, size_t capacity)
+{
+    (void)snprintf(text, capacity, "tree reduction, %d threads per block, cuda", THREADS);
 }
 
 } // namespace
@@ -135,4 +139,5 @@ const sqw_engine sqw_cuda_sequence_pool = {
     sqw::release_state,
     {sqw::no_scratch, sqw::enqueue<sqw::run>},
     {sqw::no_scratch, sqw::enqueue<sqw::run>},
+    sqw::name_kernel,
 };

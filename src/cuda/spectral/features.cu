@@ -57,7 +57,7 @@ spectral_task take_features(sqw_arena *arena, const sqw_job *job)
         const sqw_dtype precision = transform_of(job)->precision;
         void *values =
             sqw_arena_take(arena, task.frames.rows, recipe.columns * sqw_dtype_size(precision));
-        aim_at_frames(&task, sqw_batch_like(&job->grad_output, values, precision, recipe.columns));
+        set_frames(&task, sqw_batch_like(&job->grad_output, values, precision, recipe.columns));
     }
     return task;
 }
@@ -112,4 +112,5 @@ const sqw_engine sqw_cuda_features = {
     sqw::release_state,
     {sqw::measure<sqw::take_features>, sqw::enqueue<sqw::forward>},
     {sqw::measure<sqw::take_features>, sqw::enqueue<sqw::backward>},
+    sqw::name_spectral_kernel,
 };

@@ -59,4 +59,5 @@ const sqw_engine sqw_cuda_istft = {
     sqw::release_state,
     {sqw::measure<sqw::take_forward>, sqw::enqueue<sqw::forward>},
     {sqw::measure<sqw::take_backward>, sqw::enqueue<sqw::backward>},
+    sqw::name_spectral_kernel,
 };

@@ -23,7 +23,7 @@ struct column_range {
 /* The problem's constants, with their arrays on the device. */
 struct spectral_tables {
     sqw_fft fft;
-    const void *taps;
+    const void *window;
     const int32_t *sample_order;
     const void *squares; /* istft */
     sqw_recipe recipe;   /* features; all zeros otherwise */
@@ -35,7 +35,7 @@ struct spectral_state {
     spectral_tables tables;
 };
 
-constexpr int FRAME_NOTE_BYTES = 176; /* what a block notes about each frame, before the arrays */
+constexpr int FRAME_INFO_BYTES = 176; /* for each frame's frame_info, before the arrays */
 
 /* A tile has 2^shift frames, and each of its arrays a row for each point, bin or column. A frame
  * that shared memory cannot hold is spilled: each block then has its arrays in the workspace. */
@@ -53,9 +53,9 @@ static __host__ __device__ constexpr int pitch_of(int shift)
     return shift ? (1 << shift) + 1 : 1;
 }
 
-static __host__ __device__ constexpr int note_bytes(int shift)
+static __host__ __device__ constexpr int info_bytes(int shift)
 {
-    return ((FRAME_NOTE_BYTES << shift) + 127) / 128 * 128;
+    return ((FRAME_INFO_BYTES << shift) + 127) / 128 * 128;
 }
 
 /* What is known of one column of one clip. */
@@ -81,8 +81,8 @@ struct spectral_task : spectral_tables {
     bool by_rows;      /* a frame's columns are neighbours in `frames` */
     bool in_pairs;     /* and its complex numbers are whole and aligned */
 
-    int64_t lead; /* synthesis: row r of `samples` is sample r - lead of the clip */
-    int64_t run;  /* synthesis: the rows that a block takes at a time */
+    int64_t left_pad; /* synthesis: row r of `samples` is the clip's sample r - left_pad */
+    int64_t run;      /* synthesis: the rows that a block takes at a time */
 
     feature_use use;
     void *peaks;               /* [sequences], if the recipe limits the range */
@@ -90,6 +90,8 @@ struct spectral_task : spectral_tables {
 };
 
 sqw_status upload_transform(const sqw_problem *problem, gpu *state, queue q);
+void name_spectral_kernel(const sqw_problem *problem, const void *state, char *text,
+                          size_t capacity);
 
 static inline const sqw_transform *transform_of(const sqw_job *job)
 {
@@ -98,16 +100,17 @@ static inline const sqw_transform *transform_of(const sqw_job *job)
 
 /* A task on `frames`. Spilled tiles are cut from the arena, here and below. */
 spectral_task take_task(sqw_arena *arena, const sqw_job *job, const sqw_batch &frames);
-void aim_at_frames(spectral_task *task, const sqw_batch &frames);
+void set_frames(spectral_task *task, const sqw_batch &frames);
 
-/* The gradient of analysis goes through a batch of the clips with their padding. The first makes
- * that the task's samples. The second synthesises into it, and folds it into grad_input. */
+/* The gradient of analysis needs a temporary batch of the clips with their padding. The first
+ * function makes that the task's samples. The second synthesises into it, and then adds the
+ * padding's gradient to the samples that it came from, giving grad_input. */
 void take_padded_clips(sqw_arena *arena, const sqw_job *job, spectral_task *task);
 typedef sqw_status spectral_step(queue q, const spectral_task &task);
 sqw_status analysis_backward(const sqw_job *job, queue q, const spectral_task &task,
                              spectral_step *synthesis);
 
-/* kernels/transforms.cu */
+/* kernels/stft.cu */
 template <typename Real> sqw_status analyse(queue q, const spectral_task &task);
 template <typename Real> sqw_status synthesise(queue q, const spectral_task &task);
 

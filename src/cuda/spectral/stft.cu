@@ -6,42 +6,42 @@ namespace sqw
 namespace
 {
 
-/* A window that came with the run, and the taps to make of it. */
-struct tap_task {
-    const char *window;
+/* A window that came with the run, and where to write it scaled. */
+struct window_task {
+    const char *given;
     int64_t stride, length;
     sqw_dtype window_dtype, precision;
-    char *taps;
+    char *scaled;
     int parts, real_bytes;
     double gain;
 };
 
-KERNEL(THREADS) write_taps(TASK(tap_task) t)
+KERNEL(THREADS) write_scaled_window(TASK(window_task) t)
 {
     for (int64_t i = grid_thread(); i < t.length * t.parts; i += grid_threads())
-        sqw_write_scalar(t.taps + i * t.real_bytes, t.precision,
-                         sqw_read_scalar(t.window + i / t.parts * t.stride, t.window_dtype) *
+        sqw_write_scalar(t.scaled + i * t.real_bytes, t.precision,
+                         sqw_read_scalar(t.given + i / t.parts * t.stride, t.window_dtype) *
                              t.gain);
 }
 
-sqw_status make_taps(const sqw_job *job, queue q, const spectral_task &task)
+sqw_status scale_window(const sqw_job *job, queue q, const spectral_task &task)
 {
     const sqw_tensor *window = job->args.window;
     if (!window)
         return SQW_OK;
     const sqw_transform *transform = transform_of(job);
-    const tap_task t = {
+    const window_task t = {
         (const char *)window->data,
         window->strides[0] * (int64_t)sqw_dtype_size(window->dtype),
         window->shape[0],
         window->dtype,
         transform->precision,
-        (char *)task.taps,
+        (char *)task.window,
         task.parts,
         (int)sqw_dtype_size(transform->precision),
         transform->gain,
     };
-    return launch(q, write_taps, grid_for(t.length * t.parts), t);
+    return launch(q, write_scaled_window, grid_for(t.length * t.parts), t);
 }
 
 spectral_task take_stft(sqw_arena *arena, const sqw_job *job)
@@ -49,8 +49,8 @@ spectral_task take_stft(sqw_arena *arena, const sqw_job *job)
     const bool backward = job->args.grad_output;
     spectral_task task = take_task(arena, job, backward ? job->grad_output : job->output);
     if (job->args.window)
-        task.taps = sqw_arena_take(arena, task.framing.win_length,
-                                   sqw_dtype_size(sqw_sample_dtype(transform_of(job))));
+        task.window = sqw_arena_take(arena, task.framing.win_length,
+                                     sqw_dtype_size(sqw_sample_dtype(transform_of(job))));
     if (backward)
         take_padded_clips(arena, job, &task);
     else
@@ -63,7 +63,7 @@ sqw_status run(const sqw_job *job, queue q)
     sqw_arena arena = {job->shared, 0};
     const spectral_task task = take_stft(&arena, job);
     const sqw_dtype precision = transform_of(job)->precision;
-    SQW_TRY(make_taps(job, q, task));
+    SQW_TRY(scale_window(job, q, task));
     return task.adjoint ? analysis_backward(job, q, task, IN_PRECISION(precision, synthesise))
                         : IN_PRECISION(precision, analyse)(q, task);
 }
@@ -77,4 +77,5 @@ const sqw_engine sqw_cuda_stft = {
     sqw::release_state,
     {sqw::measure<sqw::take_stft>, sqw::enqueue<sqw::run>},
     {sqw::measure<sqw::take_stft>, sqw::enqueue<sqw::run>},
+    sqw::name_spectral_kernel,
 };

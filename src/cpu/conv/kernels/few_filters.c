@@ -61,7 +61,7 @@ SQW_INLINE void add_tap(tile acc, const real *inputs, int64_t pitch, const real 
         prefetch->next += prefetch->step;
         UNROLL
         for (int v = 0; v < MR_VECTORS; v++) {
-            vec x = vheld(vload(inputs + v * LANES));
+            vec x = vin_register(vload(inputs + v * LANES));
             if (masks)
                 x = vfrom_bits(vbits(x) & masks[v]);
             UNROLL

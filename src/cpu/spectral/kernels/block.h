@@ -8,7 +8,8 @@
 #include "cpu/spectral/spectral.h"
 #include "math/fft.h"
 
-/* Which frames a block holds. Lanes beyond `used` hold anything, and are never stored. */
+/* Which frame each lane of a block holds. Lanes from `used` on hold garbage, and are never
+ * stored. */
 typedef struct lane_map {
     int used, span_count;
     sqw_span spans[LANES];
@@ -42,16 +43,16 @@ SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
         bins[fft->size] = cscale(bins[fft->size], vset(factor));
 }
 
-/* Every compilation has its own copy of each function below. */
+/* Each tier and precision has its own copy of the functions below, under its own name. */
 #define load_frames KERNEL_TABLE(load_frames)
 #define transform_points KERNEL_TABLE(transform_points)
 #define transform_frames KERNEL_TABLE(transform_frames)
-#define transform_for_untangling KERNEL_TABLE(transform_for_untangling)
+#define transform_before_rfft_post KERNEL_TABLE(transform_before_rfft_post)
 #define transform_to_bins KERNEL_TABLE(transform_to_bins)
 #define transform_to_power KERNEL_TABLE(transform_to_power)
 #define transform_to_columns KERNEL_TABLE(transform_to_columns)
 #define invert_bins KERNEL_TABLE(invert_bins)
-#define wish_for_rows KERNEL_TABLE(wish_for_rows)
+#define prefetch_next_rows KERNEL_TABLE(prefetch_next_rows)
 #define transform_and_store KERNEL_TABLE(transform_and_store)
 #define load_and_invert KERNEL_TABLE(load_and_invert)
 #define store_bins KERNEL_TABLE(store_bins)
@@ -69,73 +70,80 @@ SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
 #define fold_clip_gradient KERNEL_TABLE(fold_clip_gradient)
 #define divide_rows_by_envelope KERNEL_TABLE(divide_rows_by_envelope)
 
-/* frames.c: fills block->points, as n_fft samples, with the frames times `taps` (if not NULL). */
+/* frames.c: fills block->points with n_fft samples per frame, times `window` unless it is NULL. */
 void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
-                 const real *taps, const sqw_block *block, wish_list *wishes);
+                 const real *window, const sqw_frame_block *block, prefetch_queue *prefetch);
 
-/* fft.c: each leaves point k at points[fft->order[k]]. The last may leave out the last pass, and
- * then returns its radix; else 1. */
-void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved, wish_list *wishes);
-void transform_frames(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
-int transform_for_untangling(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
-/* From bins in their natural order to frames, which lie as sqw_transform.sample_order says. */
-void invert_bins(const sqw_fft *fft, cvec *bins, const sqw_block *block, wish_list *wishes);
+/* fft.c: the complex FFT. Each function leaves point k at points[fft->order[k]]. The third may
+ * skip the last pass, for rfft_post to run; it returns that pass's radix, or 1 if it ran them
+ * all. */
+void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved, prefetch_queue *prefetch);
+void transform_frames(const sqw_fft *fft, const sqw_frame_block *block, prefetch_queue *prefetch);
+int transform_before_rfft_post(const sqw_fft *fft, const sqw_frame_block *block,
+                               prefetch_queue *prefetch);
+/* The inverse FFT, of bins in their natural order. sqw_transform.sample_order says where each
+ * sample ends up. */
+void invert_bins(const sqw_fft *fft, cvec *bins, const sqw_frame_block *block,
+                 prefetch_queue *prefetch);
 
-/* untangle.c: the whole transform. The first leaves bin k at points[fft->order[k]]. The others take
- * real frames of even length, to block->power or to columns that are `stride` bytes apart. */
-void transform_to_bins(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
-void transform_to_power(const sqw_fft *fft, const sqw_block *block, wish_list *wishes);
-void transform_to_columns(const sqw_fft *fft, const sqw_block *block, char *to, int64_t stride,
-                          wish_list *wishes);
+/* rfft_post.c: the FFT with its real post-processing. The first leaves bin k at
+ * points[fft->order[k]]. The others need real frames of even length, and write either
+ * block->power or columns that are `stride` bytes apart. */
+void transform_to_bins(const sqw_fft *fft, const sqw_frame_block *block, prefetch_queue *prefetch);
+void transform_to_power(const sqw_fft *fft, const sqw_frame_block *block, prefetch_queue *prefetch);
+void transform_to_columns(const sqw_fft *fft, const sqw_frame_block *block, char *to,
+                          int64_t stride, prefetch_queue *prefetch);
 
-/* transfer.c: between a block and the rows of a batch. Bin k is stored from bins[order[k]]. */
+/* load_store.c: between a block and the rows of a batch. Bin k is stored from bins[order[k]]. */
 void store_bins(const sqw_batch *batch, const lane_map *map, const cvec *bins,
                 const int32_t *order);
 void store_values(const sqw_batch *batch, const lane_map *map, const vec *values);
 void load_bins(const sqw_batch *batch, const lane_map *map, cvec *bins, int64_t count,
-               wish_list *wishes);
-void load_values(const sqw_batch *batch, const lane_map *map, vec *values, wish_list *wishes);
-/* Wishes for the rows of the block after this one. */
-void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map);
+               prefetch_queue *prefetch);
+void load_values(const sqw_batch *batch, const lane_map *map, vec *values,
+                 prefetch_queue *prefetch);
+/* Queues the rows of the block after this one. */
+void prefetch_next_rows(prefetch_queue *prefetch, const sqw_batch *batch, const lane_map *map);
 
-/* onesided.c: the transform and the transfer in one go. False, with nothing done, if the FFT or the
- * layout does not suit that. */
+/* onesided.c: the FFT fused with the store, and its inverse with the load. They return false,
+ * with nothing done, if the FFT or the layout does not allow that. */
 bool transform_and_store(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
-                         const sqw_block *block, wish_list *wishes);
+                         const sqw_frame_block *block, prefetch_queue *prefetch);
 bool load_and_invert(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
-                     const sqw_block *block, wish_list *wishes);
+                     const sqw_frame_block *block, prefetch_queue *prefetch);
 
-/* Windowed frames: value k of each is values[order[k]] * taps[k], or without `order` values[k]. */
+/* Windowed frames. Value k is values[order[k]] * window[k], or values[k] if `order` is NULL. */
 typedef struct frame_values {
     const vec *values;
     const int32_t *order;
-    const real *taps;
+    const real *window;
 } frame_values;
 
 SQW_INLINE frame_values inverted_frames(const sqw_spectral_task *task, const cvec *bins)
 {
-    return (frame_values){(const vec *)bins, task->transform->sample_order, task->taps};
+    return (frame_values){(const vec *)bins, task->transform->sample_order, task->window};
 }
 
 SQW_INLINE vec frame_value(frame_values frames, int64_t k)
 {
-    return frames.order ? frames.values[frames.order[k]] * vset(frames.taps[k]) : frames.values[k];
+    return frames.order ? frames.values[frames.order[k]] * vset(frames.window[k])
+                        : frames.values[k];
 }
 
 /* overlap_add.c: writes rows of task->samples from the frames that `source` makes. */
-typedef frame_values frame_source(const sqw_spectral_task *task, const sqw_block *block,
-                                  const lane_map *map, wish_list *wishes);
-void overlap_add(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
+typedef frame_values frame_source(const sqw_spectral_task *task, const sqw_frame_block *block,
+                                  const lane_map *map, prefetch_queue *prefetch);
+void overlap_add(const sqw_spectral_task *task, const sqw_frame_block *block, frame_source *source,
                  int64_t first, int64_t end);
 
-/* envelope.c: a span of consecutive samples over their envelope. `to` may be `from`. */
-void divide_span(const sqw_spectral_task *task, const sqw_block *block, sqw_span span,
+/* envelope.c: divides consecutive samples by their envelope. `to` may be `from`. */
+void divide_span(const sqw_spectral_task *task, const sqw_frame_block *block, sqw_span span,
                  const real *from, real *to);
 
 /* The members of sqw_spectral_kernels. */
 sqw_spectral_kernel analyse_rows, synthesise_rows, feature_backward_rows, divide_rows_by_envelope;
-void feature_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end,
-                  double *peaks);
+void feature_rows(const sqw_spectral_task *task, const sqw_frame_block *block, int64_t first,
+                  int64_t end, double *peaks);
 void add_clip_moments(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_summary *summary);
 void finish_clip(const sqw_recipe *recipe, const sqw_batch *from, const sqw_batch *to, double peak,
                  const sqw_normaliser *normalisers);

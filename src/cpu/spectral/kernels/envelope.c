@@ -1,4 +1,6 @@
 /* Dividing the inverse STFT's samples by their envelope. */
+#include <assert.h>
+
 #include "cpu/spectral/kernels/block.h"
 /* after the definition of vec */
 #include "math/envelope.h"
@@ -24,39 +26,45 @@ static void divide(const real *from, const real *envelope, real *to, int64_t cou
 {
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES)
-        vstore(to + i, over_envelope(vload(from + i), vload(envelope + i)));
+        vstore(to + i, divided_by_envelope(vload(from + i), vload(envelope + i)));
     const int rest = (int)(count - i);
     if (rest)
         vstore_part(to + i,
-                    over_envelope(vload_part(from + i, rest), vload_part(envelope + i, rest)),
+                    divided_by_envelope(vload_part(from + i, rest), vload_part(envelope + i, rest)),
                     rest);
 }
 
-void divide_span(const sqw_spectral_task *task, const sqw_block *block, sqw_span span,
+void divide_span(const sqw_spectral_task *task, const sqw_frame_block *block, sqw_span span,
                  const real *from, real *to)
 {
+    assert(task->squares);
+    assert(block->envelope_length > 0 &&
+           block->envelope_length % task->transform->framing.hop == 0);
+
     const sqw_framing *framing = &task->transform->framing;
     const int parts = task->transform->parts;
     const int64_t frames = sqw_length(task->frames, span.sequence);
 
-    /* Away from a clip's ends the envelope repeats with every hop, and is summed only once. */
-    const int64_t steady_first = framing->start + framing->win_length - framing->hop;
-    const int64_t steady_end = framing->start + frames * framing->hop;
-    bool holds_steady = false;
+    /* Away from a clip's ends the envelope repeats with every hop, so it is summed only once. */
+    const int64_t periodic_first = framing->start + framing->win_length - framing->hop;
+    const int64_t periodic_end = framing->start + frames * framing->hop;
+    bool cached = false;
     for (int64_t done = 0; done < span.count; done += block->envelope_length) {
         const int64_t first = span.first + done;
         const int64_t end = first + sqw_min(block->envelope_length, span.count - done);
-        const bool steady = first >= steady_first && end <= steady_end;
-        if (!steady || !holds_steady)
+        const bool periodic = first >= periodic_first && end <= periodic_end;
+        if (!periodic || !cached)
             sum_squares(task, frames, first, end, block->envelope);
-        holds_steady = steady;
+        cached = periodic;
         divide(from + done * parts, block->envelope, to + done * parts, (end - first) * parts);
     }
 }
 
-void divide_rows_by_envelope(const sqw_spectral_task *task, const sqw_block *block, int64_t first,
-                             int64_t end)
+void divide_rows_by_envelope(const sqw_spectral_task *task, const sqw_frame_block *block,
+                             int64_t first, int64_t end)
 {
+    assert(task->samples->row_stride == task->transform->parts * REAL_BYTES);
+
     sqw_walk walk = sqw_walk_rows(task->samples, first, end);
     for (sqw_span span; sqw_next_span(&walk, block->capacity, &span);) {
         const sqw_batch from = sqw_batch_slice(task->clips, span.sequence, span.first, span.count);

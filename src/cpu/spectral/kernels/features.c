@@ -1,19 +1,22 @@
-/* A block of frames to features while it is in the cache, and back for the gradient. */
+/* Turns a block of frames into features while it is in the cache, and goes back for the
+ * gradient. */
+#include <assert.h>
+
 #include "cpu/spectral/kernels/block.h"
 /* after the definition of vec */
 #include "math/features.h"
 
-static void load_windowed(const sqw_spectral_task *task, const sqw_block *block,
-                          const lane_map *map, wish_list *wishes)
+static void load_windowed(const sqw_spectral_task *task, const sqw_frame_block *block,
+                          const lane_map *map, prefetch_queue *prefetch)
 {
     const sqw_transform *transform = task->transform;
     const sqw_recipe *recipe = task->recipe;
-    const real *taps = task->taps;
-    start_wishing(wishes, &transform->fft);
-    wish_for_rows(wishes, task->frames, map);
-    load_frames(transform, task->clips, map, conditions_frames(recipe) ? NULL : taps, block,
-                wishes);
-    if (!conditions_frames(recipe))
+    const real *window = task->window;
+    prefetch_init(prefetch, &transform->fft);
+    prefetch_next_rows(prefetch, task->frames, map);
+    load_frames(transform, task->clips, map, preprocesses_frames(recipe) ? NULL : window, block,
+                prefetch);
+    if (!preprocesses_frames(recipe))
         return;
     vec *samples = (vec *)block->points + transform->framing.left;
     const int count = (int)transform->framing.win_length;
@@ -22,7 +25,7 @@ static void load_windowed(const sqw_spectral_task *task, const sqw_block *block,
     vec previous = samples[0] - mean;
     for (int k = 0; k < count; k++) {
         const vec sample = samples[k] - mean;
-        samples[k] = conditioned(sample, previous, preemphasis, taps[k]);
+        samples[k] = preprocessed_sample(sample, previous, preemphasis, window[k]);
         previous = sample;
     }
 }
@@ -33,24 +36,25 @@ static void square_bins(const sqw_fft *fft, const cvec *bins, int32_t count, vec
         power[k] = squared_magnitude(bins[fft->order[k]]);
 }
 
-static void take_magnitudes(const sqw_recipe *recipe, vec *power)
+static void power_to_magnitude(const sqw_recipe *recipe, vec *power)
 {
     for (int32_t k = 0; recipe->magnitude && k < recipe->bins; k++)
         power[k] = vsqrt(power[k]);
 }
 
-static void take_power(const sqw_spectral_task *task, const sqw_block *block, const lane_map *map)
+static void compute_power(const sqw_spectral_task *task, const sqw_frame_block *block,
+                          const lane_map *map)
 {
     const sqw_fft *fft = &task->transform->fft;
-    wish_list wishes;
-    load_windowed(task, block, map, &wishes);
+    prefetch_queue prefetch;
+    load_windowed(task, block, map, &prefetch);
     if (fft->kind == SQW_FFT_REAL_EVEN) {
-        transform_to_power(fft, block, &wishes);
+        transform_to_power(fft, block, &prefetch);
     } else {
-        transform_to_bins(fft, block, &wishes);
+        transform_to_bins(fft, block, &prefetch);
         square_bins(fft, block->points, task->recipe->bins, block->power);
     }
-    take_magnitudes(task->recipe, block->power);
+    power_to_magnitude(task->recipe, block->power);
 }
 
 SQW_INLINE vec energy_of(const sqw_recipe *recipe, const vec *power, int32_t column)
@@ -59,7 +63,7 @@ SQW_INLINE vec energy_of(const sqw_recipe *recipe, const vec *power, int32_t col
                          : power[column];
 }
 
-static void take_values(const sqw_recipe *recipe, const vec *power, vec *restrict values)
+static void compute_values(const sqw_recipe *recipe, const vec *power, vec *restrict values)
 {
     const int32_t columns = recipe->columns;
     for (int32_t column = 0; column < columns; column++)
@@ -68,7 +72,7 @@ static void take_values(const sqw_recipe *recipe, const vec *power, vec *restric
         return;
     const compression c = compression_of(recipe);
     int32_t column = 0;
-    /* A logarithm is one long chain, so several go side by side. */
+    /* A logarithm is one long dependency chain, so four are interleaved. */
     for (; c.floor >= SMALLEST_NORMAL && column + 4 <= columns; column += 4) {
         UNROLL
         for (int i = 0; i < 4; i++)
@@ -78,16 +82,18 @@ static void take_values(const sqw_recipe *recipe, const vec *power, vec *restric
         values[column] = compressed(values[column], c);
 }
 
-static void raise_peaks(const vec *values, int32_t columns, const lane_map *map, double *peaks)
+static void update_peaks(const vec *values, int32_t columns, const lane_map *map, double *peaks)
 {
-    /* A NaN is lost as a bound, so a sum carries it; infinities of both signs are kept out. */
-    vec highest = values[0], carrier = vset(0);
+    /* vat_least drops a NaN in its second argument, so a separate sum detects NaNs. Its terms
+     * are never negative, so infinities cannot cancel to make one. */
+    vec highest = values[0], nan_detector = vset(0);
     for (int32_t column = 0; column < columns; column += 2) {
-        const vec a = vheld(values[column]), b = vheld(values[sqw_min(column + 1, columns - 1)]);
+        const vec a = vin_register(values[column]),
+                  b = vin_register(values[sqw_min(column + 1, columns - 1)]);
         highest = vat_least(highest, vat_least(a, b));
-        carrier = carrier + (vat_least(a, vset(0)) + vat_least(b, vset(0)));
+        nan_detector = nan_detector + (vat_least(a, vset(0)) + vat_least(b, vset(0)));
     }
-    highest = vselect(vequal(carrier, carrier), highest, carrier);
+    highest = vselect(vequal(nan_detector, nan_detector), highest, nan_detector);
     int lane = 0;
     for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++) {
         const real peak = (real)peaks[span->sequence];
@@ -109,25 +115,29 @@ static bool only_appended_zeros(const sqw_spectral_task *task, const lane_map *m
     return true;
 }
 
-void feature_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end,
-                  double *peaks)
+void feature_rows(const sqw_spectral_task *task, const sqw_frame_block *block, int64_t first,
+                  int64_t end, double *peaks)
 {
+    assert(task->transform->fft.kind != SQW_FFT_COMPLEX);
+    assert(task->frames->columns == task->recipe->columns);
+    assert(block->power && block->values);
+
     const sqw_recipe *recipe = task->recipe;
-    bool holds_silence = false;
+    bool silence_cached = false;
     sqw_walk walk = sqw_walk_rows(task->frames, first, end);
     for (lane_map map; next_block(&walk, &map);) {
         const bool silent = only_appended_zeros(task, &map);
         if (!silent)
-            take_power(task, block, &map);
-        else if (!holds_silence)
+            compute_power(task, block, &map);
+        else if (!silence_cached)
             memset(block->power, 0, (size_t)recipe->bins * sizeof(vec));
-        if (!silent || !holds_silence)
-            take_values(recipe, block->power, block->values);
-        holds_silence = silent;
+        if (!silent || !silence_cached)
+            compute_values(recipe, block->power, block->values);
+        silence_cached = silent;
 
         store_values(task->frames, &map, block->values);
         if (peaks)
-            raise_peaks(block->values, recipe->columns, &map, peaks);
+            update_peaks(block->values, recipe->columns, &map, peaks);
     }
 }
 
@@ -152,8 +162,8 @@ static void values_backward(const sqw_recipe *recipe, const vec *grad_values, co
     }
 }
 
-static void conditioning_backward(const sqw_recipe *recipe, frame_values windowed, vec *gradient,
-                                  int count)
+static void preprocessing_backward(const sqw_recipe *recipe, frame_values windowed, vec *gradient,
+                                   int count)
 {
     for (int k = 0; k < count; k++)
         gradient[k] = frame_value(windowed, k);
@@ -168,22 +178,22 @@ static void conditioning_backward(const sqw_recipe *recipe, frame_values windowe
     }
 }
 
-static frame_values frames_backward(const sqw_spectral_task *task, const sqw_block *block,
-                                    const lane_map *map, wish_list *wishes)
+static frame_values frames_backward(const sqw_spectral_task *task, const sqw_frame_block *block,
+                                    const lane_map *map, prefetch_queue *prefetch)
 {
     const sqw_recipe *recipe = task->recipe;
     const sqw_fft *fft = &task->transform->fft;
     const vec *power = block->power, *grad_power = block->grad_power;
     cvec *bins = block->points, *grad_bins = block->grad_points;
 
-    wish_list forward_wishes;
-    load_windowed(task, block, map, &forward_wishes);
-    transform_to_bins(fft, block, &forward_wishes);
+    prefetch_queue forward_prefetch;
+    load_windowed(task, block, map, &forward_prefetch);
+    transform_to_bins(fft, block, &forward_prefetch);
     if (recipe->magnitude || recipe->logarithm != SQW_NO_LOG) {
         square_bins(fft, bins, recipe->bins, block->power);
-        take_magnitudes(recipe, block->power);
+        power_to_magnitude(recipe, block->power);
     }
-    load_values(task->frames, map, block->values, wishes);
+    load_values(task->frames, map, block->values, prefetch);
     values_backward(recipe, block->values, power, block->grad_power);
 
     const bool magnitude = recipe->magnitude;
@@ -191,17 +201,21 @@ static frame_values frames_backward(const sqw_spectral_task *task, const sqw_blo
         grad_bins[k] = power_backward(grad_power[k], bins[fft->order[k]],
                                       magnitude ? power[k] : vset(0), magnitude);
     scale_real_bins(fft, grad_bins, 2);
-    invert_bins(fft, grad_bins, block, wishes);
+    invert_bins(fft, grad_bins, block, prefetch);
     const frame_values windowed = inverted_frames(task, grad_bins);
-    if (!conditions_frames(recipe))
+    if (!preprocesses_frames(recipe))
         return windowed;
-    conditioning_backward(recipe, windowed, block->staging,
-                          (int)task->transform->framing.win_length);
+    preprocessing_backward(recipe, windowed, block->staging,
+                           (int)task->transform->framing.win_length);
     return (frame_values){.values = block->staging};
 }
 
-void feature_backward_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first,
-                           int64_t end)
+void feature_backward_rows(const sqw_spectral_task *task, const sqw_frame_block *block,
+                           int64_t first, int64_t end)
 {
+    assert(task->transform->fft.kind != SQW_FFT_COMPLEX);
+    assert(task->frames->columns == task->recipe->columns);
+    assert(block->grad_power && block->grad_points);
+
     overlap_add(task, block, frames_backward, first, end);
 }

@@ -1,89 +1,94 @@
 /* The FFT's schedule on the CPU. The arithmetic is in math/fft.h. */
+#include <assert.h>
+
 #include "cpu/spectral/kernels/block.h"
 
-enum { FIRST_LEVEL_BYTES = 16384 }; /* a part of this size stays in the cache through its passes */
+enum { L1_BYTES = 16384 }; /* a sub-transform of this size stays in the L1 cache */
 
 SQW_INLINE void run_pass_of_radix(const real *table, sqw_fft_pass pass, int radix, cvec *points,
-                                  int32_t count, wish_list *wishes)
+                                  int32_t count, prefetch_queue *prefetch)
 {
-    real roots[2 * SQW_MAX_RADIX]; /* a copy, which no store can reach, stays in registers */
+    real roots[2 * SQW_MAX_RADIX]; /* a local copy cannot alias, so it stays in registers */
     memcpy(roots, table + pass.roots, 2 * (size_t)radix * sizeof(real));
     for (cvec *part = points; part < points + count; part += (ptrdiff_t)radix * pass.span) {
-        fetch_some(wishes, radix);
+        prefetch_step(prefetch, radix);
         run_butterfly(butterfly_of(part, 1, pass, radix, table, 0), radix, roots);
         for (int j = 1; j < pass.span; j++) {
-            fetch_some(wishes, radix);
+            prefetch_step(prefetch, radix);
             run_butterfly(butterfly_of(part, 1, pass, radix, table, j), radix, roots);
         }
     }
 }
 
 static void run_pass(const real *table, sqw_fft_pass pass, cvec *points, int32_t count,
-                     wish_list *wishes)
+                     prefetch_queue *prefetch)
 {
     switch (pass.radix) {
     case 2:
-        run_pass_of_radix(table, pass, 2, points, count, wishes);
+        run_pass_of_radix(table, pass, 2, points, count, prefetch);
         break;
     case 3:
-        run_pass_of_radix(table, pass, 3, points, count, wishes);
+        run_pass_of_radix(table, pass, 3, points, count, prefetch);
         break;
     case 4:
-        run_pass_of_radix(table, pass, 4, points, count, wishes);
+        run_pass_of_radix(table, pass, 4, points, count, prefetch);
         break;
     case 5:
-        run_pass_of_radix(table, pass, 5, points, count, wishes);
+        run_pass_of_radix(table, pass, 5, points, count, prefetch);
         break;
     case 7:
-        run_pass_of_radix(table, pass, 7, points, count, wishes);
+        run_pass_of_radix(table, pass, 7, points, count, prefetch);
         break;
     case 8:
-        run_pass_of_radix(table, pass, 8, points, count, wishes);
+        run_pass_of_radix(table, pass, 8, points, count, prefetch);
         break;
-    default: /* odd, and saying so drops the code for the even ones */
-        run_pass_of_radix(table, pass, pass.radix | 1, points, count, wishes);
+    default: /* always odd; `| 1` lets the compiler drop the even cases */
+        run_pass_of_radix(table, pass, pass.radix | 1, points, count, prefetch);
     }
 }
 
-/* Passes `first` to `end` - 1, depth first until a part fits the cache. */
+/* Runs passes `first` to `end` - 1, recursing depth first until a sub-transform fits the cache. */
 static void run_some_passes(const sqw_fft *fft, int first, int end, cvec *points, int32_t count,
-                            wish_list *wishes)
+                            prefetch_queue *prefetch)
 {
     for (int p = first; p < end; p++) {
         const sqw_fft_pass pass = fft->passes[p];
-        run_pass(fft->table, pass, points, count, wishes);
-        if ((size_t)count * sizeof(cvec) > FIRST_LEVEL_BYTES && pass.span >= 16 && p + 2 < end) {
+        run_pass(fft->table, pass, points, count, prefetch);
+        if ((size_t)count * sizeof(cvec) > L1_BYTES && pass.span >= 16 && p + 2 < end) {
             for (cvec *part = points; part < points + count; part += pass.span)
-                run_some_passes(fft, p + 1, end, part, pass.span, wishes);
+                run_some_passes(fft, p + 1, end, part, pass.span, prefetch);
             return;
         }
     }
 }
 
-static void run_passes(const sqw_fft *fft, cvec *points, wish_list *wishes)
+static void run_passes(const sqw_fft *fft, cvec *points, prefetch_queue *prefetch)
 {
-    run_some_passes(fft, 0, fft->pass_count, points, fft->points, wishes);
+    run_some_passes(fft, 0, fft->pass_count, points, fft->points, prefetch);
 }
 
-void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved, wish_list *wishes)
+void transform_points(const sqw_fft *fft, cvec *points, cvec *convolved, prefetch_queue *prefetch)
 {
+    assert((uintptr_t)points % sizeof(vec) == 0);
+    assert(fft->points == fft->size || convolved); /* Bluestein's method needs it */
+
     if (fft->points == fft->size) {
-        run_passes(fft, points, wishes);
+        run_passes(fft, points, prefetch);
         return;
     }
     const real *chirp = (const real *)fft->table + fft->chirp;
     for (int32_t k = 0; k < fft->size; k++)
         points[k] = cmul(points[k], chirp + 2 * k);
     memset(points + fft->size, 0, (size_t)(fft->points - fft->size) * sizeof(cvec));
-    run_passes(fft, points, wishes);
+    run_passes(fft, points, prefetch);
     for (int32_t k = 0; k < fft->points; k++)
         convolved[k] = bluestein_filter(points[fft->pass_order[k]], fft, k);
-    run_passes(fft, convolved, wishes);
+    run_passes(fft, convolved, prefetch);
     for (int32_t k = 0; k < fft->size; k++)
         points[k] = bluestein_result(convolved[fft->pass_order[k]], fft, k);
 }
 
-void transform_frames(const sqw_fft *fft, const sqw_block *block, wish_list *wishes)
+void transform_frames(const sqw_fft *fft, const sqw_frame_block *block, prefetch_queue *prefetch)
 {
     cvec *points = block->points;
     if (fft->kind == SQW_FFT_REAL_ODD) {
@@ -91,25 +96,26 @@ void transform_frames(const sqw_fft *fft, const sqw_block *block, wish_list *wis
         for (int32_t k = fft->size - 1; k >= 0; k--)
             points[k] = cmake(samples[k] + samples[k], vset(0));
     }
-    transform_points(fft, points, block->convolved, wishes);
+    transform_points(fft, points, block->convolved, prefetch);
     if (fft->kind == SQW_FFT_REAL_ODD)
         points[0].im = vset(0);
 }
 
-int transform_for_untangling(const sqw_fft *fft, const sqw_block *block, wish_list *wishes)
+int transform_before_rfft_post(const sqw_fft *fft, const sqw_frame_block *block,
+                               prefetch_queue *prefetch)
 {
     const int last = fft->pass_count - 1;
     const int radix = last >= 0 && fft->points == fft->size ? fft->passes[last].radix : 1;
     if (radix != 4 && radix != 5 && radix != 8) {
-        transform_frames(fft, block, wishes);
+        transform_frames(fft, block, prefetch);
         return 1;
     }
-    run_some_passes(fft, 0, last, block->points, fft->points, wishes);
+    run_some_passes(fft, 0, last, block->points, fft->points, prefetch);
     return radix;
 }
 
 /* From the bins of a real frame to the points of its inverse transform. */
-static void tangle_bins(const sqw_fft *fft, cvec *bins)
+static void irfft_pre(const sqw_fft *fft, cvec *bins)
 {
     const int32_t size = fft->size;
     if (fft->kind == SQW_FFT_REAL_ODD) {
@@ -118,20 +124,21 @@ static void tangle_bins(const sqw_fft *fft, cvec *bins)
             bins[size - k] = cconj(bins[k]);
         return;
     }
-    const real *u = (const real *)fft->table + fft->untangle;
-    bins[0] = tangle_ends(bins[0], bins[size]);
+    const real *twiddles = (const real *)fft->table + fft->untangle;
+    bins[0] = irfft_pre_ends(bins[0], bins[size]);
     for (int32_t k = 1; 2 * k < size; k++) {
-        cvec low = held(bins[k]), high = held(bins[size - k]);
-        tangle_pair(&low, &high, u + 2 * k);
+        cvec low = cin_register(bins[k]), high = cin_register(bins[size - k]);
+        irfft_pre_pair(&low, &high, twiddles + 2 * k);
         bins[k] = low, bins[size - k] = high;
     }
     if (size % 2 == 0)
-        bins[size / 2] = untangle_middle(bins[size / 2]);
+        bins[size / 2] = rfft_middle_bin(bins[size / 2]);
 }
 
-void invert_bins(const sqw_fft *fft, cvec *bins, const sqw_block *block, wish_list *wishes)
+void invert_bins(const sqw_fft *fft, cvec *bins, const sqw_frame_block *block,
+                 prefetch_queue *prefetch)
 {
     if (fft->kind != SQW_FFT_COMPLEX)
-        tangle_bins(fft, bins);
-    transform_points(fft, bins, block->convolved, wishes);
+        irfft_pre(fft, bins);
+    transform_points(fft, bins, block->convolved, prefetch);
 }

@@ -1,9 +1,12 @@
-/* From clips to a block of frames, and the gradient of the padding on the way. */
+/* Loads a block of frames from clips, with padding and pre-emphasis; and the gradient of those. */
+#include <assert.h>
+
 #include "base/scalar.h"
 #include "cpu/spectral/kernels/block.h"
 #include "math/samples.h"
 
-/* `count` stored samples that each have a predecessor, from `from` on in steps of `step` bytes. */
+/* Converts `count` samples, `step` bytes apart. None is the clip's first, so pre-emphasis can
+ * read the one before. */
 SQW_INLINE void convert_samples(const clip *c, sqw_dtype dtype, const char *from, int64_t step,
                                 int64_t count, real *restrict to)
 {
@@ -29,8 +32,8 @@ SQW_INLINE void convert_run(const clip *c, sqw_dtype dtype, int64_t size, const 
         convert_samples(c, dtype, from, step, count, to);
 }
 
-/* Writes as many samples from `first` on as walk through the clip in one direction, or repeat one
- * value, and returns their number. */
+/* Stages one run of samples from `first` on, and returns its length. A run reads the clip
+ * forwards, reads it backwards, or repeats one value. */
 static int64_t stage_run(const clip *c, int64_t first, int64_t end, real *to)
 {
     const bool outside = first < 0 || first >= c->length;
@@ -58,7 +61,7 @@ static int64_t stage_run(const clip *c, int64_t first, int64_t end, real *to)
     return count;
 }
 
-/* Writes samples [first, end) as the frames see them. */
+/* Stages samples [first, end): converted, padded and pre-emphasised. */
 static void stage(const clip *c, int parts, int64_t first, int64_t end, real *to)
 {
     if (parts == 1) {
@@ -111,14 +114,14 @@ SQW_INLINE void load_tile(const real *const frames[LANES], int64_t k, vec tile[L
     vtranspose(tile);
 }
 
-SQW_INLINE void put_tile(const vec tile[LANES], const real *taps, int64_t k, vec *restrict to)
+SQW_INLINE void put_tile(const vec tile[LANES], const real *window, int64_t k, vec *restrict to)
 {
     UNROLL
     for (int i = 0; i < LANES; i++)
-        to[k + i] = taps ? tile[i] * vset(taps[k + i]) : tile[i];
+        to[k + i] = window ? tile[i] * vset(window[k + i]) : tile[i];
 }
 
-SQW_INLINE bool follow_each_other(const real *const frames[LANES], int64_t hop)
+SQW_INLINE bool are_one_hop_apart(const real *const frames[LANES], int64_t hop)
 {
     bool follow = true;
     for (int lane = 1; lane < LANES; lane++)
@@ -126,34 +129,34 @@ SQW_INLINE bool follow_each_other(const real *const frames[LANES], int64_t hop)
     return follow;
 }
 
-/* Where frames overlap, a lane's sample k + hop is the next lane's sample k. So only the first hop
- * is transposed, and the rest is shifted out of it. count >= LANES. */
+/* When frames overlap, a lane's sample k + hop is the next lane's sample k. So only the first
+ * hop is transposed, and each later hop is the one before it shifted by a lane. count >= LANES. */
 SQW_INLINE void transpose_frames(const real *const frames[LANES], int64_t count, int64_t hop,
-                                 const real *taps, vec *restrict to, wish_list *wishes)
+                                 const real *window, vec *restrict to, prefetch_queue *prefetch)
 {
-    if (LANES == 1 || hop < LANES || hop > count || !follow_each_other(frames, hop))
+    if (LANES == 1 || hop < LANES || hop > count || !are_one_hop_apart(frames, hop))
         hop = count;
     vec tile[LANES];
     for (int64_t next = 0; next < hop; next += LANES) {
         int64_t k = sqw_min(next, hop - LANES); /* the last tile overlaps */
-        fetch_some(wishes, LANES / 2);
+        prefetch_step(prefetch, LANES / 2);
         load_tile(frames, k, tile);
-        put_tile(tile, taps, k, to);
+        put_tile(tile, window, k, to);
         while ((k += hop) + LANES <= count) {
-            fetch_some(wishes, LANES / 2);
+            prefetch_step(prefetch, LANES / 2);
             UNROLL
             for (int i = 0; i < LANES; i++)
                 tile[i] = vshift_in(tile[i], frames[LANES - 1][k + i]);
-            put_tile(tile, taps, k, to);
+            put_tile(tile, window, k, to);
         }
     }
     if (hop < count && (hop | count) % LANES) { /* the shifts stopped short of the end */
         load_tile(frames, count - LANES, tile);
-        put_tile(tile, taps, count - LANES, to);
+        put_tile(tile, window, count - LANES, to);
     }
 }
 
-static void transpose_short_frames(const real *const frames[LANES], int count, const real *taps,
+static void transpose_short_frames(const real *const frames[LANES], int count, const real *window,
                                    vec *restrict to)
 {
     vec tile[LANES];
@@ -162,11 +165,11 @@ static void transpose_short_frames(const real *const frames[LANES], int count, c
         tile[lane] = vload_part(frames[lane], count);
     vtranspose(tile);
     for (int i = 0; i < count; i++)
-        to[i] = taps ? tile[i] * vset(taps[i]) : tile[i];
+        to[i] = window ? tile[i] * vset(window[i]) : tile[i];
 }
 
-/* Frames that overlap, or nearly, read one run of samples. */
-static void wish_for_next_frames(wish_list *wishes, const sqw_framing *framing,
+/* Prefetches only if frames overlap or nearly do, so that they read one run of samples. */
+static void prefetch_next_frames(prefetch_queue *prefetch, const sqw_framing *framing,
                                  const sqw_batch *clips, const sqw_span *span)
 {
     const int64_t stride = clips->row_stride;
@@ -175,35 +178,41 @@ static void wish_for_next_frames(wish_list *wishes, const sqw_framing *framing,
         return;
     const int64_t read = (span->first + span->count - 1) * framing->hop + framing->start +
                          framing->win_length - clips->origin;
-    wish_for_bytes(wishes, sqw_row(clips, span->sequence, clips->origin), read * stride,
-                   LANES * framing->hop * stride);
+    prefetch_push_bytes(prefetch, sqw_row(clips, span->sequence, clips->origin), read * stride,
+                        LANES * framing->hop * stride);
 }
 
 void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,
-                 const real *taps, const sqw_block *block, wish_list *wishes)
+                 const real *window, const sqw_frame_block *block, prefetch_queue *prefetch)
 {
+    assert(map->used >= 1 && map->used <= LANES);
+    assert(transform->framing.left + transform->framing.win_length <= transform->framing.n_fft);
+
     const real *frames[LANES] = {NULL};
     find_frames(transform, clips, map, block->staging, frames);
 
     const sqw_framing *framing = &transform->framing;
     const int64_t left = framing->left * transform->parts;
     const int64_t count = framing->win_length * transform->parts;
-    wish_for_next_frames(wishes, framing, clips, &map->spans[map->span_count - 1]);
+    prefetch_next_frames(prefetch, framing, clips, &map->spans[map->span_count - 1]);
     vec *samples = block->points;
     memset(samples, 0, (size_t)left * sizeof(vec));
     const int64_t hop = framing->hop * transform->parts;
     if (count < LANES)
-        transpose_short_frames(frames, (int)count, taps, samples + left);
-    else if (taps)
-        transpose_frames(frames, count, hop, taps, samples + left, wishes);
+        transpose_short_frames(frames, (int)count, window, samples + left);
+    else if (window)
+        transpose_frames(frames, count, hop, window, samples + left, prefetch);
     else
-        transpose_frames(frames, count, hop, NULL, samples + left, wishes);
+        transpose_frames(frames, count, hop, NULL, samples + left, prefetch);
     memset(samples + left + count, 0,
            (size_t)(framing->n_fft * transform->parts - left - count) * sizeof(vec));
 }
 
 void fold_clip_gradient(const sqw_framing *framing, const sqw_batch *padded, const sqw_batch *to)
 {
+    assert(padded->sequences == 1 && to->sequences == 1 && to->length > 0);
+    assert(padded->dtype == REAL_DTYPE && padded->row_stride == padded->parts * REAL_BYTES);
+
     const int parts = padded->parts;
     const int64_t before = sqw_reach_before(framing), end = padded->length - before;
     const int64_t length = sqw_padded_length(framing, to->length);

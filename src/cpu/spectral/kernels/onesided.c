@@ -1,10 +1,10 @@
-/* The usual spectrum, which is the one side of real frames of even length, between the FFT's points
- * and the rows of a batch. Bins k and size - k move together, for 0 < k < size/2, and are untangled
- * or tangled on the way. */
+/* The fast path for the one-sided spectrum of real frames of even length. The real FFT's
+ * post-processing is fused with the store to a batch, and the inverse's pre-processing with the
+ * load. Bins k and size - k are handled together, for 0 < k < size/2. */
 #include "cpu/spectral/kernels/rows.h"
 
-/* Once a block outgrows the first-level cache, the rows' half-written lines do not last there from
- * one tile to the next. Then a strip of several tiles is stored at once. */
+/* When a block outgrows the L1 cache, a row's half-written cache lines are evicted between one
+ * tile and the next. Then a strip of several tiles is stored at once. */
 enum { TILE_BINS = (LANES + 1) / 2, STRIP_TILES = 4, LARGE_BLOCK_BYTES = 48 * 1024 };
 
 typedef vec strip[LANES][STRIP_TILES];
@@ -29,21 +29,22 @@ SQW_INLINE void store_strip(char *const rows[LANES], int64_t first_bin, strip fr
 }
 
 SQW_INLINE void store_pairs_transposed(char *const rows[LANES], const sqw_fft *fft,
-                                       const cvec *points, int tiles, wish_list *wishes)
+                                       const cvec *points, int tiles, prefetch_queue *prefetch)
 {
     const int64_t size = fft->size, end = (size + 1) / 2, width = (int64_t)tiles * TILE_BINS;
     const int32_t *order = fft->order;
-    const real *u = (const real *)fft->table + fft->untangle;
+    const real *twiddles = (const real *)fft->table + fft->untangle;
     for (int64_t next = 1; next < end; next += width) {
         const int64_t first = sqw_min(next, end - width); /* the last strip overlaps */
         strip low_strip, high_strip;
         for (int64_t at = 0, k = first; at < tiles; at++) {
-            fetch_some(wishes, 2 * TILE_BINS);
+            prefetch_step(prefetch, 2 * TILE_BINS);
             vec lows[2 * TILE_BINS], highs[2 * TILE_BINS];
             UNROLL
             for (int i = 0; i < TILE_BINS; i++, k++) {
-                cvec low = held(points[order[k]]), high = held(points[order[size - k]]);
-                untangle_pair(&low, &high, u + 2 * k);
+                cvec low = cin_register(points[order[k]]),
+                     high = cin_register(points[order[size - k]]);
+                rfft_post_pair(&low, &high, twiddles + 2 * k);
                 const int mirrored = TILE_BINS - 1 - i;
                 lows[2 * i] = low.re, lows[2 * i + 1] = low.im;
                 highs[2 * mirrored] = high.re, highs[2 * mirrored + 1] = high.im;
@@ -65,45 +66,46 @@ static void store_one_bin(char *const rows[LANES], int64_t offset, cvec bin)
 }
 
 bool transform_and_store(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
-                         const sqw_block *block, wish_list *wishes)
+                         const sqw_frame_block *block, prefetch_queue *prefetch)
 {
     const int32_t size = fft->size;
     const int64_t stride = batch->column_stride;
-    const bool transposes = suits_transposing(batch, 2, (size - 1) / 2) && map->used == LANES;
+    const bool transposes = can_transpose(batch, 2, (size - 1) / 2) && map->used == LANES;
     if (fft->kind != SQW_FFT_REAL_EVEN || batch->columns != size + 1 ||
-        !(transposes || suits_copying(batch, 2, map)))
+        !(transposes || can_copy(batch, 2, map)))
         return false;
 
     char *rows[LANES] = {NULL};
     find_rows(batch, map, rows);
     if (!transposes) {
-        transform_to_columns(fft, block, rows[0], stride, wishes);
+        transform_to_columns(fft, block, rows[0], stride, prefetch);
         return true;
     }
     const cvec *points = block->points;
-    transform_frames(fft, block, wishes);
+    transform_frames(fft, block, prefetch);
     if (size * sizeof(cvec) > LARGE_BLOCK_BYTES)
-        store_pairs_transposed(rows, fft, points, STRIP_TILES, wishes);
+        store_pairs_transposed(rows, fft, points, STRIP_TILES, prefetch);
     else
-        store_pairs_transposed(rows, fft, points, 1, wishes);
+        store_pairs_transposed(rows, fft, points, 1, prefetch);
     cvec first, last;
-    untangle_ends(points[0], &first, &last);
+    rfft_post_ends(points[0], &first, &last);
     store_one_bin(rows, 0, first);
     store_one_bin(rows, size * stride, last);
     if (size % 2 == 0)
-        store_one_bin(rows, size / 2 * stride, untangle_middle(points[fft->order[size / 2]]));
+        store_one_bin(rows, size / 2 * stride, rfft_middle_bin(points[fft->order[size / 2]]));
     return true;
 }
 
 static void load_pairs_copied(const char *from, int64_t stride, const sqw_fft *fft, cvec *points,
-                              wish_list *wishes)
+                              prefetch_queue *prefetch)
 {
     const int64_t size = fft->size;
-    const real *u = (const real *)fft->table + fft->untangle;
+    const real *twiddles = (const real *)fft->table + fft->untangle;
     for (int64_t k = 1; 2 * k < size; k++) {
-        fetch_some(wishes, 2);
-        cvec low = load_zipped(from + k * stride), high = load_zipped(from + (size - k) * stride);
-        tangle_pair(&low, &high, u + 2 * k);
+        prefetch_step(prefetch, 2);
+        cvec low = load_interleaved(from + k * stride),
+             high = load_interleaved(from + (size - k) * stride);
+        irfft_pre_pair(&low, &high, twiddles + 2 * k);
         points[k] = low, points[size - k] = high;
     }
 }
@@ -117,13 +119,13 @@ SQW_INLINE void load_tile(char *const rows[LANES], int64_t first_bin, vec tile[2
 }
 
 static void load_pairs_transposed(char *const rows[LANES], const sqw_fft *fft, cvec *points,
-                                  wish_list *wishes)
+                                  prefetch_queue *prefetch)
 {
     const int64_t size = fft->size, end = (size + 1) / 2;
-    const real *u = (const real *)fft->table + fft->untangle;
+    const real *twiddles = (const real *)fft->table + fft->untangle;
     for (int64_t next = 1; next < end; next += TILE_BINS) {
         const int64_t first = sqw_min(next, end - TILE_BINS);
-        fetch_some(wishes, 2 * TILE_BINS);
+        prefetch_step(prefetch, 2 * TILE_BINS);
         vec lows[2 * TILE_BINS], highs[2 * TILE_BINS];
         load_tile(rows, first, lows);
         load_tile(rows, size - first - (TILE_BINS - 1), highs);
@@ -132,7 +134,7 @@ static void load_pairs_transposed(char *const rows[LANES], const sqw_fft *fft, c
             const int mirrored = TILE_BINS - 1 - i;
             cvec low = cmake(lows[2 * i], lows[2 * i + 1]);
             cvec high = cmake(highs[2 * mirrored], highs[2 * mirrored + 1]);
-            tangle_pair(&low, &high, u + 2 * (first + i));
+            irfft_pre_pair(&low, &high, twiddles + 2 * (first + i));
             points[first + i] = low, points[size - first - i] = high;
         }
     }
@@ -149,24 +151,24 @@ static cvec load_one_bin(char *const rows[LANES], int64_t offset)
 }
 
 bool load_and_invert(const sqw_batch *batch, const lane_map *map, const sqw_fft *fft,
-                     const sqw_block *block, wish_list *wishes)
+                     const sqw_frame_block *block, prefetch_queue *prefetch)
 {
     const int32_t size = fft->size;
     const int64_t stride = batch->column_stride;
-    const bool transposes = suits_transposing(batch, 2, (size - 1) / 2);
-    if (fft->kind != SQW_FFT_REAL_EVEN || !(transposes || suits_copying(batch, 2, map)))
+    const bool transposes = can_transpose(batch, 2, (size - 1) / 2);
+    if (fft->kind != SQW_FFT_REAL_EVEN || !(transposes || can_copy(batch, 2, map)))
         return false;
 
     cvec *points = block->points;
     char *rows[LANES] = {NULL};
     find_rows(batch, map, rows);
     if (transposes)
-        load_pairs_transposed(rows, fft, points, wishes);
+        load_pairs_transposed(rows, fft, points, prefetch);
     else
-        load_pairs_copied(rows[0], stride, fft, points, wishes);
-    points[0] = tangle_ends(load_one_bin(rows, 0), load_one_bin(rows, size * stride));
+        load_pairs_copied(rows[0], stride, fft, points, prefetch);
+    points[0] = irfft_pre_ends(load_one_bin(rows, 0), load_one_bin(rows, size * stride));
     if (size % 2 == 0)
-        points[size / 2] = untangle_middle(load_one_bin(rows, size / 2 * stride));
-    transform_points(fft, points, block->convolved, wishes);
+        points[size / 2] = rfft_middle_bin(load_one_bin(rows, size / 2 * stride));
+    transform_points(fft, points, block->convolved, prefetch);
     return true;
 }

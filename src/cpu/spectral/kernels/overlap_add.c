@@ -1,24 +1,28 @@
-/* From frames to samples. Each sample is the sum of its frames in their order, whichever task,
- * block or lane they fall in; a task computes again the few frames that reach in from the last.
+/* Overlap-add. Each sample is the sum of its frames in their order, whichever thread, block or
+ * lane they fall in. For that, a chunk of samples recomputes the few frames that overlap its
+ * start.
  *
- * A round sums some pieces of clips side by side, each with a window's length to spare at both ends
- * so that frames need no clipping:
+ * A chunk's segments, one per clip, lie side by side in `sums`. Each has a margin of one window
+ * at both ends, so that frames need no clipping:
  *
- *     sums:  | spare | piece | spare | spare | piece | spare | ...
+ *     | margin | segment | margin | margin | segment | margin | ...
  */
+#include <assert.h>
+
 #include "cpu/spectral/kernels/block.h"
 
-enum { MAX_PIECES = 64 };
+enum { MAX_SEGMENTS = 64 };
 
-typedef struct piece {
+typedef struct segment {
     sqw_span samples;
     sqw_span frames;
     int64_t samples_at, frames_at; /* where each starts among the sums, in reals */
-} piece;
+} segment;
 
-/* From the windows' ends to their starts: then a sample meets earlier lanes first. */
+/* Goes from the end of the windows to their start, so that each sample gets earlier frames
+ * first. */
 SQW_INLINE void add_frames(frame_values frames, int64_t count, real *sums, const int64_t at[LANES],
-                           int used, wish_list *wishes)
+                           int used, prefetch_queue *prefetch)
 {
     int64_t k = count;
     for (; k % LANES; k--) {
@@ -27,7 +31,7 @@ SQW_INLINE void add_frames(frame_values frames, int64_t count, real *sums, const
             sums[at[lane] + k - 1] += lane_of(&value, lane);
     }
     while ((k -= LANES) >= 0) {
-        fetch_some(wishes, LANES / 2);
+        prefetch_step(prefetch, LANES / 2);
         vec tile[LANES];
         UNROLL
         for (int i = 0; i < LANES; i++)
@@ -40,33 +44,33 @@ SQW_INLINE void add_frames(frame_values frames, int64_t count, real *sums, const
     }
 }
 
-static void add_block(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
-                      const lane_map *map, const int64_t at[LANES])
+static void add_block(const sqw_spectral_task *task, const sqw_frame_block *block,
+                      frame_source *source, const lane_map *map, const int64_t at[LANES])
 {
     const sqw_framing *framing = &task->transform->framing;
     const int64_t count = framing->win_length * task->transform->parts;
     const sqw_batch *samples = task->samples;
     const sqw_span *span = &map->spans[0];
-    wish_list wishes;
-    start_wishing(&wishes, &task->transform->fft);
+    prefetch_queue prefetch;
+    prefetch_init(&prefetch, &task->transform->fft);
     if (samples->row_stride == task->transform->parts * REAL_BYTES)
-        wish_for_bytes(&wishes, sqw_row(samples, span->sequence, samples->origin),
-                       (span->first * framing->hop - samples->origin) * samples->row_stride,
-                       LANES * framing->hop * samples->row_stride);
-    const frame_values frames = source(task, block, map, &wishes);
+        prefetch_push_bytes(&prefetch, sqw_row(samples, span->sequence, samples->origin),
+                            (span->first * framing->hop - samples->origin) * samples->row_stride,
+                            LANES * framing->hop * samples->row_stride);
+    const frame_values frames = source(task, block, map, &prefetch);
     if (frames.order && map->used == LANES)
-        add_frames(frames, count, block->sums, at, LANES, &wishes);
+        add_frames(frames, count, block->sums, at, LANES, &prefetch);
     else
-        add_frames(frames, count, block->sums, at, map->used, &wishes);
+        add_frames(frames, count, block->sums, at, map->used, &prefetch);
 }
 
-static void sum_pieces(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
-                       const piece *pieces, int piece_count)
+static void sum_segments(const sqw_spectral_task *task, const sqw_frame_block *block,
+                         frame_source *source, const segment *segments, int segment_count)
 {
     const int parts = task->transform->parts;
     const sqw_framing *framing = &task->transform->framing;
-    const piece *p = pieces, *end = pieces + piece_count;
-    for (int64_t done = 0;;) { /* frames of piece p */
+    const segment *p = segments, *end = segments + segment_count;
+    for (int64_t done = 0;;) { /* frames of segment p that are done */
         lane_map map;
         int64_t at[LANES] = {0}; /* where each frame starts among the sums */
         map.used = map.span_count = 0;
@@ -86,7 +90,8 @@ static void sum_pieces(const sqw_spectral_task *task, const sqw_block *block, fr
     }
 }
 
-static void write_piece(const sqw_spectral_task *task, const sqw_block *block, const piece *p)
+static void write_segment(const sqw_spectral_task *task, const sqw_frame_block *block,
+                          const segment *p)
 {
     const sqw_span span = p->samples;
     real *sums = (real *)block->sums + p->samples_at;
@@ -99,38 +104,42 @@ static void write_piece(const sqw_spectral_task *task, const sqw_block *block, c
         sqw_copy_rows(&to, 0, &from, 0, span.count);
 }
 
-static piece piece_of(const sqw_spectral_task *task, sqw_span samples, int64_t at)
+static segment segment_of(const sqw_spectral_task *task, sqw_span samples, int64_t at)
 {
     const sqw_framing *framing = &task->transform->framing;
-    const int64_t from = samples.first - task->lead;
+    const int64_t from = samples.first - task->left_pad;
     const int64_t first = sqw_first_frame_over(framing, from);
     const int64_t end = sqw_end_frame_over(framing, from + samples.count,
                                            sqw_length(task->frames, samples.sequence));
     const int parts = task->transform->parts;
-    return (piece){samples,
-                   {samples.sequence, first, sqw_max(end - first, 0)},
-                   at * parts,
-                   (at + first * framing->hop + framing->start - from) * parts};
+    return (segment){samples,
+                     {samples.sequence, first, sqw_max(end - first, 0)},
+                     at * parts,
+                     (at + first * framing->hop + framing->start - from) * parts};
 }
 
-void overlap_add(const sqw_spectral_task *task, const sqw_block *block, frame_source *source,
+void overlap_add(const sqw_spectral_task *task, const sqw_frame_block *block, frame_source *source,
                  int64_t first, int64_t end)
 {
-    const int64_t spare = task->transform->framing.win_length;
+    assert(block->capacity >
+           2 * task->transform->framing.win_length); /* both margins and a sample */
+    assert(first >= 0 && end <= task->samples->rows);
+
+    const int64_t margin = task->transform->framing.win_length;
     const sqw_dtype dtype = sqw_sample_dtype(task->transform);
     sqw_walk walk = sqw_walk_rows(task->samples, first, end);
     while (walk.row < end) {
-        piece pieces[MAX_PIECES];
+        segment segments[MAX_SEGMENTS];
         int count = 0;
         int64_t used = 0;
-        for (sqw_span span;
-             count < MAX_PIECES && sqw_next_span(&walk, block->capacity - used - 2 * spare, &span);
-             used += span.count + 2 * spare)
-            pieces[count++] = piece_of(task, span, used + spare);
+        for (sqw_span span; count < MAX_SEGMENTS &&
+                            sqw_next_span(&walk, block->capacity - used - 2 * margin, &span);
+             used += span.count + 2 * margin)
+            segments[count++] = segment_of(task, span, used + margin);
 
         memset(block->sums, 0, (size_t)used * sqw_dtype_size(dtype));
-        sum_pieces(task, block, source, pieces, count);
+        sum_segments(task, block, source, segments, count);
         for (int i = 0; i < count; i++)
-            write_piece(task, block, &pieces[i]);
+            write_segment(task, block, &segments[i]);
     }
 }

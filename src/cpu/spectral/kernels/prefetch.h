@@ -1,8 +1,8 @@
-/* Keeping memory busy while a block is computed.
+/* Software prefetching, spread over the computation of a block.
  *
- * No hardware prefetcher follows the many rows that a block reads and writes, and asking for them
- * all at once only stalls. So a block first notes the cache lines that the next one will want, and
- * each of its loops asks for a few as it goes. */
+ * A block reads and writes too many rows for a hardware prefetcher to follow, and prefetching
+ * them all at once would stall. So a block first queues the cache lines that the next block will
+ * need, and each of its loops prefetches a few of them as it goes. */
 #ifndef SQW_CPU_SPECTRAL_KERNELS_PREFETCH_H
 #define SQW_CPU_SPECTRAL_KERNELS_PREFETCH_H
 
@@ -10,63 +10,65 @@
 #include "math/fft_layout.h"
 
 enum {
-    MAX_WISHES = 4,
-    MOST_WISHED_LINES = 4096, /* more would not stay in the second-level cache until their use */
+    MAX_PREFETCH_RANGES = 4,
+    MAX_PREFETCH_LINES = 4096, /* more would be evicted from the L2 cache before their use */
     LINES_AT_ONCE = 8,
-    WHOLE_LINE = 4096, /* paces are fractions of this */
+    ONE_LINE = 4096, /* `rate` and `pending` count lines in fixed point, with this unit */
 };
 
 /* Addresses are integers because they may lie outside any array. */
-typedef struct wish {
+typedef struct prefetch_range {
     uintptr_t address, stride;
     int32_t lines;
-} wish;
+} prefetch_range;
 
-typedef struct wish_list {
-    wish wishes[MAX_WISHES];
+typedef struct prefetch_queue {
+    prefetch_range ranges[MAX_PREFETCH_RANGES];
     int count;
     int32_t lines;
-    int32_t work;       /* points that the block's loops will go through, in all */
-    int32_t pace, owed; /* what to ask for with each of them, and what is yet to be asked for */
-} wish_list;
+    int32_t work;          /* points that the block's loops will go through, in all */
+    int32_t rate, pending; /* lines to prefetch per point, and lines that are due */
+} prefetch_queue;
 
-/* Besides the passes, one loop fills the block and one empties it. */
-SQW_INLINE void start_wishing(wish_list *list, const sqw_fft *fft)
+/* The loops are the FFT's passes, one that fills the block, and one that empties it. */
+SQW_INLINE void prefetch_init(prefetch_queue *queue, const sqw_fft *fft)
 {
-    list->count = list->lines = list->pace = list->owed = 0;
-    list->work = fft->points * (fft->pass_count + 2);
+    queue->count = queue->lines = queue->rate = queue->pending = 0;
+    queue->work = fft->points * (fft->pass_count + 2);
 }
 
-SQW_INLINE void wish_for(wish_list *list, const void *base, int64_t offset, int64_t stride,
-                         int64_t lines)
+SQW_INLINE void prefetch_push(prefetch_queue *queue, const void *base, int64_t offset,
+                              int64_t stride, int64_t lines)
 {
-    if (lines <= 0 || list->lines + lines > MOST_WISHED_LINES || list->count == MAX_WISHES)
+    if (lines <= 0 || queue->lines + lines > MAX_PREFETCH_LINES ||
+        queue->count == MAX_PREFETCH_RANGES)
         return;
-    list->wishes[list->count++] =
-        (wish){(uintptr_t)base + (uintptr_t)offset, (uintptr_t)stride, (int32_t)lines};
-    list->lines += (int32_t)lines;
-    list->pace = (list->lines + list->count * LINES_AT_ONCE) * WHOLE_LINE / list->work + 1;
+    queue->ranges[queue->count++] =
+        (prefetch_range){(uintptr_t)base + (uintptr_t)offset, (uintptr_t)stride, (int32_t)lines};
+    queue->lines += (int32_t)lines;
+    queue->rate = (queue->lines + queue->count * LINES_AT_ONCE) * ONE_LINE / queue->work + 1;
 }
 
-SQW_INLINE void wish_for_bytes(wish_list *list, const void *base, int64_t offset, int64_t bytes)
+SQW_INLINE void prefetch_push_bytes(prefetch_queue *queue, const void *base, int64_t offset,
+                                    int64_t bytes)
 {
-    wish_for(list, base, offset, SQW_CACHE_LINE, sqw_ceil_div(bytes, SQW_CACHE_LINE));
+    prefetch_push(queue, base, offset, SQW_CACHE_LINE, sqw_ceil_div(bytes, SQW_CACHE_LINE));
 }
 
-/* For a loop that is about to go through so many points. */
-SQW_INLINE void fetch_some(wish_list *list, int points)
+/* Prefetches the lines that fall due while a loop goes through so many points. */
+SQW_INLINE void prefetch_step(prefetch_queue *queue, int points)
 {
-    int32_t owed = list->owed + list->pace * points;
-    for (; owed > 0; owed -= LINES_AT_ONCE * WHOLE_LINE) {
-        wish *current = &list->wishes[list->count - 1];
+    int32_t pending = queue->pending + queue->rate * points;
+    for (; pending > 0; pending -= LINES_AT_ONCE * ONE_LINE) {
+        prefetch_range *current = &queue->ranges[queue->count - 1];
         UNROLL
         for (int i = 0; i < LINES_AT_ONCE; i++) // NOLINTNEXTLINE(performance-no-int-to-ptr)
             __builtin_prefetch((const void *)(current->address + i * current->stride), 0, 2);
         current->address += LINES_AT_ONCE * current->stride;
-        if ((current->lines -= LINES_AT_ONCE) <= 0 && !--list->count)
-            owed = list->pace = 0;
+        if ((current->lines -= LINES_AT_ONCE) <= 0 && !--queue->count)
+            pending = queue->rate = 0;
     }
-    list->owed = owed;
+    queue->pending = pending;
 }
 
 #endif

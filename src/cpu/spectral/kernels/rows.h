@@ -5,20 +5,20 @@
 
 #include "cpu/spectral/kernels/block.h"
 
-SQW_INLINE bool is_packed(const sqw_batch *batch, int parts, int64_t stride)
+SQW_INLINE bool is_contiguous(const sqw_batch *batch, int parts, int64_t stride)
 {
     return LANES > 1 && batch->dtype == REAL_DTYPE && stride == parts * REAL_BYTES &&
            (parts == 1 || batch->part_stride == REAL_BYTES);
 }
 
-SQW_INLINE bool suits_transposing(const sqw_batch *batch, int parts, int64_t columns)
+SQW_INLINE bool can_transpose(const sqw_batch *batch, int parts, int64_t columns)
 {
-    return is_packed(batch, parts, batch->column_stride) && columns * parts >= LANES;
+    return is_contiguous(batch, parts, batch->column_stride) && columns * parts >= LANES;
 }
 
-SQW_INLINE bool suits_copying(const sqw_batch *batch, int parts, const lane_map *map)
+SQW_INLINE bool can_copy(const sqw_batch *batch, int parts, const lane_map *map)
 {
-    return is_packed(batch, parts, batch->row_stride) && map->spans[0].count == LANES;
+    return is_contiguous(batch, parts, batch->row_stride) && map->spans[0].count == LANES;
 }
 
 SQW_INLINE void find_rows(const sqw_batch *batch, const lane_map *map, char *rows[LANES])
@@ -34,7 +34,7 @@ SQW_INLINE void find_rows(const sqw_batch *batch, const lane_map *map, char *row
 }
 
 /* One bin of consecutive time-minor frames. */
-SQW_INLINE void store_zipped(char *to, cvec bin)
+SQW_INLINE void store_interleaved(char *to, cvec bin)
 {
     vec low, high;
     vzip(bin.re, bin.im, &low, &high);
@@ -42,11 +42,11 @@ SQW_INLINE void store_zipped(char *to, cvec bin)
     vstore((real *)to + LANES, high);
 }
 
-SQW_INLINE cvec load_zipped(const char *from)
+SQW_INLINE cvec load_interleaved(const char *from)
 {
     cvec bin;
-    vunzip(vheld(vload((const real *)from)), vheld(vload((const real *)from + LANES)), &bin.re,
-           &bin.im);
+    vunzip(vin_register(vload((const real *)from)), vin_register(vload((const real *)from + LANES)),
+           &bin.re, &bin.im);
     return bin;
 }
 

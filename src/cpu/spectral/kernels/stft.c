@@ -1,20 +1,27 @@
 /* The STFT in both directions, and the gradient of each. */
+#include <assert.h>
+
 #include "cpu/spectral/kernels/block.h"
 
-void analyse_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first, int64_t end)
+void analyse_rows(const sqw_spectral_task *task, const sqw_frame_block *block, int64_t first,
+                  int64_t end)
 {
+    assert(task->window);
+    assert(task->frames->parts == 2 && task->frames->dtype == REAL_DTYPE);
+    assert(first >= 0 && end <= task->frames->rows);
+
     const sqw_fft *fft = &task->transform->fft;
     const int32_t *order = fft->order;
     cvec *bins = block->points;
     sqw_walk walk = sqw_walk_rows(task->frames, first, end);
     for (lane_map map; next_block(&walk, &map);) {
-        wish_list wishes;
-        start_wishing(&wishes, fft);
-        wish_for_rows(&wishes, task->frames, &map);
-        load_frames(task->transform, task->samples, &map, task->taps, block, &wishes);
-        if (!task->adjoint && transform_and_store(task->frames, &map, fft, block, &wishes))
+        prefetch_queue prefetch;
+        prefetch_init(&prefetch, fft);
+        prefetch_next_rows(&prefetch, task->frames, &map);
+        load_frames(task->transform, task->samples, &map, task->window, block, &prefetch);
+        if (!task->adjoint && transform_and_store(task->frames, &map, fft, block, &prefetch))
             continue;
-        transform_to_bins(fft, block, &wishes);
+        transform_to_bins(fft, block, &prefetch);
         if (fft->kind != SQW_FFT_COMPLEX) {
             if (task->adjoint)
                 scale_real_bins(fft, bins, (real)0.5);
@@ -27,29 +34,32 @@ void analyse_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t
     }
 }
 
-static frame_values invert_spectrum(const sqw_spectral_task *task, const sqw_block *block,
-                                    const lane_map *map, wish_list *wishes)
+static frame_values invert_spectrum(const sqw_spectral_task *task, const sqw_frame_block *block,
+                                    const lane_map *map, prefetch_queue *prefetch)
 {
     const sqw_fft *fft = &task->transform->fft;
     const bool is_real = fft->kind != SQW_FFT_COMPLEX;
     const int32_t half = fft->length / 2 + 1;
     cvec *bins = block->points;
-    wish_for_rows(wishes, task->frames, map);
-    if (!task->adjoint && load_and_invert(task->frames, map, fft, block, wishes))
+    prefetch_next_rows(prefetch, task->frames, map);
+    if (!task->adjoint && load_and_invert(task->frames, map, fft, block, prefetch))
         return inverted_frames(task, bins);
     load_bins(task->frames, map, bins, is_real && !task->adjoint ? half : task->frames->columns,
-              wishes);
+              prefetch);
     if (is_real && task->adjoint) {
         for (int32_t k = half; k < task->frames->columns; k++)
             bins[fft->length - k] = cadd(bins[fft->length - k], cconj(bins[k]));
         scale_real_bins(fft, bins, 2);
     }
-    invert_bins(fft, bins, block, wishes);
+    invert_bins(fft, bins, block, prefetch);
     return inverted_frames(task, bins);
 }
 
-void synthesise_rows(const sqw_spectral_task *task, const sqw_block *block, int64_t first,
+void synthesise_rows(const sqw_spectral_task *task, const sqw_frame_block *block, int64_t first,
                      int64_t end)
 {
+    assert(task->window);
+    assert(task->frames->parts == 2 && task->frames->dtype == REAL_DTYPE);
+
     overlap_add(task, block, invert_spectrum, first, end);
 }

@@ -1,4 +1,5 @@
 /* The steps of features that need a clip's peak or moments. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/scalar.h"
@@ -35,6 +36,9 @@ SQW_INLINE void add_columns(const sqw_batch *from, int64_t first, int64_t end, i
 
 void add_clip_moments(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_summary *summary)
 {
+    assert(from->sequences == 1 && from->length > 0);
+    assert(from->dtype == REAL_DTYPE);
+
     const real least = (real)sqw_range_floor(recipe, summary->peak);
     sqw_moments *moments = sqw_moments_of(summary);
     for (int64_t column = 0; !summary->frames && column < from->columns; column++) {
@@ -52,16 +56,16 @@ void add_clip_moments(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_
     summary->frames += from->length;
 }
 
-/* A row or a column of a clip. */
-typedef struct line {
+/* One row or one column of a clip. */
+typedef struct strided_values {
     char *data;
     int64_t stride;
     sqw_dtype dtype;
-} line;
+} strided_values;
 
 /* Value i is normalised by normalisers[i * step], unless they are NULL. */
-SQW_INLINE void finish_line(line from, line to, int64_t count, real least,
-                            const sqw_normaliser *normalisers, int64_t step)
+SQW_INLINE void finish_values(strided_values from, strided_values to, int64_t count, real least,
+                              const sqw_normaliser *normalisers, int64_t step)
 {
     for (int64_t i = 0; i < count; i++) {
         double value =
@@ -73,36 +77,40 @@ SQW_INLINE void finish_line(line from, line to, int64_t count, real least,
 }
 
 /* In place on consecutive reals, in loops that vectorise. */
-static void finish_packed_line(real *values, int64_t count, real least,
-                               const sqw_normaliser *normalisers, int64_t step)
+static void finish_contiguous(real *values, int64_t count, real least,
+                              const sqw_normaliser *normalisers, int64_t step)
 {
-    const line packed = {(char *)values, REAL_BYTES, REAL_DTYPE};
+    const strided_values contiguous = {(char *)values, REAL_BYTES, REAL_DTYPE};
     if (!normalisers) {
         for (int64_t i = 0; i < count; i++)
             values[i] = at_least(values[i], least);
     } else if (step) {
-        finish_line(packed, packed, count, least, normalisers, 1);
+        finish_values(contiguous, contiguous, count, least, normalisers, 1);
     } else {
         const sqw_normaliser only = *normalisers;
-        finish_line(packed, packed, count, least, &only, 0);
+        finish_values(contiguous, contiguous, count, least, &only, 0);
     }
 }
 
 void finish_clip(const sqw_recipe *recipe, const sqw_batch *from, const sqw_batch *to, double peak,
                  const sqw_normaliser *normalisers)
 {
+    assert(from->sequences == 1 && to->sequences == 1);
+    assert(from->length == to->length && from->columns == to->columns);
+
     const real least = (real)sqw_range_floor(recipe, peak);
     const bool by_rows = llabs(to->column_stride) <= llabs(to->row_stride);
     const int64_t count = by_rows ? to->columns : to->length;
     for (int64_t i = 0; i < (by_rows ? to->length : to->columns); i++) {
-        const line in = {from->data + i * (by_rows ? from->row_stride : from->column_stride),
-                         by_rows ? from->column_stride : from->row_stride, from->dtype};
-        const line out = {to->data + i * (by_rows ? to->row_stride : to->column_stride),
-                          by_rows ? to->column_stride : to->row_stride, to->dtype};
+        const strided_values in = {from->data +
+                                       i * (by_rows ? from->row_stride : from->column_stride),
+                                   by_rows ? from->column_stride : from->row_stride, from->dtype};
+        const strided_values out = {to->data + i * (by_rows ? to->row_stride : to->column_stride),
+                                    by_rows ? to->column_stride : to->row_stride, to->dtype};
         const sqw_normaliser *first = normalisers && !by_rows ? normalisers + i : normalisers;
         if (from == to && out.dtype == REAL_DTYPE && out.stride == REAL_BYTES)
-            finish_packed_line((real *)out.data, count, least, first, by_rows);
+            finish_contiguous((real *)out.data, count, least, first, by_rows);
         else
-            finish_line(in, out, count, least, first, by_rows);
+            finish_values(in, out, count, least, first, by_rows);
     }
 }

@@ -1,4 +1,4 @@
-/* Softmax, and the way back through any activation. A row belongs to lanes of one warp. */
+/* Softmax, and the gradient of every activation. Each row is handled by lanes of one warp. */
 #include "cuda/conv/conv.cuh"
 #include "cuda/precision.cuh"
 #include "math/activations.h"
@@ -11,7 +11,7 @@ namespace
 struct activation_task {
     sqw_activation activation;
     sqw_batch at, gradient, to;
-    sweep threads; /* by the number of columns alone, since it orders the sums */
+    thread_layout threads; /* depends only on the number of columns, since it orders the sums */
 };
 
 struct row_view {
@@ -31,17 +31,17 @@ struct row_view {
 
 DEVICE row_view row_of(const sqw_batch &batch, int64_t row)
 {
-    return {place_of(batch, sqw_min(row, batch.rows - 1)).data, batch.column_stride, batch.dtype};
+    return {locate_row(batch, sqw_min(row, batch.rows - 1)).data, batch.column_stride, batch.dtype};
 }
 
-template <typename Combine> DEVICE real across_lanes(sweep s, real value, Combine combine)
+template <typename Combine> DEVICE real across_lanes(thread_layout s, real value, Combine combine)
 {
     for (int distance = 1; distance < s.lanes(); distance *= 2)
         value = combine(value, __shfl_xor_sync(~0U, value, distance));
     return value;
 }
 
-DEVICE real sum_of_lanes(sweep s, real value)
+DEVICE real sum_of_lanes(thread_layout s, real value)
 {
     return across_lanes(s, value, [](real a, real b) { return a + b; });
 }
@@ -49,7 +49,7 @@ DEVICE real sum_of_lanes(sweep s, real value)
 /* A whole warp must reach each shuffle, so its lanes past the last row go on with no columns. */
 template <typename Step> DEVICE void for_each_row(const activation_task &t, Step step)
 {
-    const sweep s = t.threads;
+    const thread_layout s = t.threads;
     const int64_t end = sqw_round_up(t.to.rows, WARP);
     for (int64_t row = s.first_row(); row < end; row += s.row_step())
         step(row, row < t.to.rows ? t.to.columns : 0);
@@ -57,24 +57,24 @@ template <typename Step> DEVICE void for_each_row(const activation_task &t, Step
 
 KERNEL(THREADS) softmax_rows(TASK(activation_task) t)
 {
-    const sweep s = t.threads;
+    const thread_layout s = t.threads;
     for_each_row(t, [&](int64_t row, int64_t columns) {
         const row_view x = row_of(t.to, row);
-        real most = -(real)INFINITY, sum = 0;
+        real highest = -(real)INFINITY, sum = 0;
         for (int64_t c = s.lane(); c < columns; c += s.lanes())
-            most = vmax(most, x[c]);
-        most = across_lanes(s, most, [](real a, real b) { return vmax(a, b); });
+            highest = vmax(highest, x[c]);
+        highest = across_lanes(s, highest, [](real a, real b) { return vmax(a, b); });
         for (int64_t c = s.lane(); c < columns; c += s.lanes())
-            sum += vexp(x[c] - most);
+            sum += vexp(x[c] - highest);
         sum = sum_of_lanes(s, sum);
         for (int64_t c = s.lane(); c < columns; c += s.lanes())
-            x.set(c, vexp(x[c] - most) / sum);
+            x.set(c, vexp(x[c] - highest) / sum);
     });
 }
 
-KERNEL(THREADS) pull_back_rows(TASK(activation_task) t)
+KERNEL(THREADS) activation_backward_rows(TASK(activation_task) t)
 {
-    const sweep s = t.threads;
+    const thread_layout s = t.threads;
     for_each_row(t, [&](int64_t row, int64_t columns) {
         const row_view at = row_of(t.at, row), gradient = row_of(t.gradient, row);
         const row_view to = row_of(t.to, row);
@@ -106,10 +106,10 @@ template <> sqw_status apply_softmax<real>(queue q, const sqw_batch &rows)
 }
 
 template <>
-sqw_status pull_back<real>(queue q, sqw_activation activation, const sqw_batch &at,
-                           const sqw_batch &gradient, const sqw_batch &to)
+sqw_status activation_backward<real>(queue q, sqw_activation activation, const sqw_batch &at,
+                                     const sqw_batch &gradient, const sqw_batch &to)
 {
-    return launch_rows(q, pull_back_rows, {activation, at, gradient, to, {}});
+    return launch_rows(q, activation_backward_rows, {activation, at, gradient, to, {}});
 }
 
 } // namespace sqw

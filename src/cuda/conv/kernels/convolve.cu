@@ -26,58 +26,59 @@ template <typename T> DEVICE real bias_of(const conv_task &t, int64_t column)
     return t.bias.data ? (real) * (const T *)t.bias.at(0, 0, column) : 0;
 }
 
-/* One tile: the columns of one group from `first`, and the rows that the notes name. */
-struct tile_place {
-    const row_note *notes;
+/* One tile: the columns of one group from `first`, and the rows in row_infos. */
+struct tile_position {
+    const row_info *row_infos;
     int64_t group, first;
 };
 
-template <typename T> DEVICE const real *sum_tile(const conv_task &t, tile_place p)
+template <typename T> DEVICE const real *sum_tile(const conv_task &t, tile_position p)
 {
     typedef tile_layout<T, false> L;
     constexpr int ROW_STEP = THREADS / STEP_CHUNKS, ROWS = TILE_ROWS / ROW_STEP;
     constexpr int B_CHUNKS = L::columns / L::chunk;
-    const filter_bank &bank = t.bank;
-    const int me = (int)threadIdx.x, row = me / STEP_CHUNKS, inner = me % STEP_CHUNKS * L::chunk;
+    const packed_weights &packed = t.packed;
+    const int thread = (int)threadIdx.x, row = thread / STEP_CHUNKS,
+              inner = thread % STEP_CHUNKS * L::chunk;
 
     /* Each thread follows one chunk of A's inner axis from tap to tap. */
-    int64_t tap = -1, input = bank.padded_inputs + inner;
+    int64_t tap = -1, input = packed.padded_inputs + inner;
     strided rows[ROWS] = {};
-    const T *weights = (const T *)bank.data + me / B_CHUNKS * bank.width() +
-                       p.group * bank.padded_outputs + p.first + me % B_CHUNKS * L::chunk;
+    const T *weights = (const T *)packed.data + thread / B_CHUNKS * packed.width() +
+                       p.group * packed.padded_outputs + p.first + thread % B_CHUNKS * L::chunk;
 
-    return multiply<T, false>(bank.depth / L::step, [&](T *a, T *b) {
-        if (input >= bank.padded_inputs) {
-            for (; input >= bank.padded_inputs; input -= bank.padded_inputs)
+    return mainloop<T, false>(packed.padded_k / L::step, [&](T *a, T *b) {
+        if (input >= packed.padded_inputs) {
+            for (; input >= packed.padded_inputs; input -= packed.padded_inputs)
                 tap++;
             UNROLL
             for (int i = 0; i < ROWS; i++)
-                rows[i] = tap < bank.taps
-                              ? tap_row(t, p.notes[row + i * ROW_STEP], tap, p.group * bank.inputs)
-                              : strided{};
+                rows[i] = tap < packed.taps ? tap_row(t, p.row_infos[row + i * ROW_STEP], tap,
+                                                      p.group * packed.inputs)
+                                            : strided{};
         }
         UNROLL
         for (int i = 0; i < ROWS; i++)
             fetch_chunk(a + (row + i * ROW_STEP) * L::a_pitch + inner, rows[i], input,
-                        bank.inputs - input);
+                        packed.inputs - input);
         input += L::step;
 
-        b += me / B_CHUNKS * L::b_pitch + me % B_CHUNKS * L::chunk;
+        b += thread / B_CHUNKS * L::b_pitch + thread % B_CHUNKS * L::chunk;
         UNROLL
         for (int k = 0; k < L::step; k += THREADS / B_CHUNKS) {
             __pipeline_memcpy_async(b + k * L::b_pitch, weights, CHUNK_BYTES);
-            weights += THREADS / B_CHUNKS * bank.width();
+            weights += THREADS / B_CHUNKS * packed.width();
         }
     });
 }
 
-template <typename T> DEVICE void store_tile(const conv_task &t, tile_place p, const real *sums)
+template <typename T> DEVICE void store_tile(const conv_task &t, tile_position p, const real *sums)
 {
     typedef tile_layout<T, false> L;
     constexpr int CHUNKS = L::columns / L::chunk, PART = chunk_of<real>::count;
     const int own = (int)threadIdx.x % CHUNKS * L::chunk;
-    const int64_t count = t.bank.outputs - p.first - own, stride = t.target.column_stride;
-    const int64_t column = p.group * t.bank.outputs + p.first + own;
+    const int64_t count = t.packed.outputs - p.first - own, stride = t.output.column_stride;
+    const int64_t column = p.group * t.packed.outputs + p.first + own;
     if (count <= 0)
         return;
     real bias[L::chunk];
@@ -86,7 +87,7 @@ template <typename T> DEVICE void store_tile(const conv_task &t, tile_place p, c
         bias[j] = j < count ? bias_of<T>(t, column + j) : 0;
 
     for (int row = (int)threadIdx.x / CHUNKS; row < TILE_ROWS; row += THREADS / CHUNKS) {
-        if (!p.notes[row].target)
+        if (!p.row_infos[row].output)
             return;
         chunk_of<T> result;
         UNROLL
@@ -96,7 +97,7 @@ template <typename T> DEVICE void store_tile(const conv_task &t, tile_place p, c
             for (int j = 0; j < PART; j++)
                 result.values[first + j] = T(activated(t, part.values[j] + bias[first + j]));
         }
-        char *to = p.notes[row].target + column * stride;
+        char *to = p.row_infos[row].output + column * stride;
         if (count >= L::chunk && stride == sizeof(T) && (uintptr_t)to % CHUNK_BYTES == 0) {
             *(chunk_of<T> *)to = result;
             continue;
@@ -112,41 +113,42 @@ template <typename T> DEVICE void store_tile(const conv_task &t, tile_place p, c
 template <typename T> KERNEL(THREADS, RESIDENT_TILES) convolve_tiles(TASK(conv_task) t)
 {
     typedef tile_layout<T, false> L;
-    row_note *notes = (row_note *)(shared_memory + L::shared_bytes);
-    const int64_t across = t.bank.width() / L::columns;
-    for (int64_t i = blockIdx.x; i / across * TILE_ROWS < t.target.rows; i += gridDim.x) {
+    row_info *row_infos = (row_info *)(shared_memory + L::shared_bytes);
+    const int64_t across = t.packed.width() / L::columns;
+    for (int64_t i = blockIdx.x; i / across * TILE_ROWS < t.output.rows; i += gridDim.x) {
         const int64_t row = i / across * TILE_ROWS + threadIdx.x, column = i % across * L::columns;
         __syncthreads();
         if (threadIdx.x < TILE_ROWS)
-            notes[threadIdx.x] = row < t.target.rows ? note_row(t, row) : row_note{};
+            row_infos[threadIdx.x] = row < t.output.rows ? row_info_of(t, row) : row_info{};
         __syncthreads();
-        const tile_place p = {notes, column / t.bank.padded_outputs,
-                              column % t.bank.padded_outputs};
+        const tile_position p = {row_infos, column / t.packed.padded_outputs,
+                                 column % t.packed.padded_outputs};
         store_tile<T>(t, p, sum_tile<T>(t, p));
     }
 }
 
-/* For depthwise and narrow banks. A thread finds each tap's row once for several columns. */
+/* For depthwise weights and narrow groups. A thread finds each tap's row once for several
+ * columns. */
 template <typename T> KERNEL(THREADS) convolve_directly(TASK(conv_task) t)
 {
     constexpr int COLUMNS = 4;
-    const filter_bank &bank = t.bank;
-    const sweep s = t.threads;
-    const int64_t width = bank.width();
-    for (int64_t row = s.first_row(); row < t.target.rows; row += s.row_step()) {
-        const row_note note = note_row(t, row);
+    const packed_weights &packed = t.packed;
+    const thread_layout s = t.threads;
+    const int64_t width = packed.width();
+    for (int64_t row = s.first_row(); row < t.output.rows; row += s.row_step()) {
+        const row_info info = row_info_of(t, row);
         for (int64_t first = s.lane(); first < width; first += COLUMNS * s.lanes()) {
             int64_t columns[COLUMNS], inputs[COLUMNS];
             real sums[COLUMNS] = {};
             UNROLL
             for (int j = 0; j < COLUMNS; j++) {
                 columns[j] = sqw_min(first + j * s.lanes(), width - 1);
-                inputs[j] = columns[j] / bank.outputs * bank.inputs;
+                inputs[j] = columns[j] / packed.outputs * packed.inputs;
             }
-            const T *weights = (const T *)bank.data;
-            for (int64_t tap = 0; tap < bank.taps; tap++) {
-                const strided x = tap_row(t, note, tap, 0);
-                for (int64_t k = 0; k < bank.inputs; k++, weights += width) {
+            const T *weights = (const T *)packed.data;
+            for (int64_t tap = 0; tap < packed.taps; tap++) {
+                const strided x = tap_row(t, info, tap, 0);
+                for (int64_t k = 0; k < packed.inputs; k++, weights += width) {
                     UNROLL
                     for (int j = 0; j < COLUMNS; j++) {
                         const real value =
@@ -158,7 +160,7 @@ template <typename T> KERNEL(THREADS) convolve_directly(TASK(conv_task) t)
             UNROLL
             for (int j = 0; j < COLUMNS; j++)
                 if (first + j * s.lanes() < width)
-                    *(T *)(note.target + columns[j] * t.target.column_stride) =
+                    *(T *)(info.output + columns[j] * t.output.column_stride) =
                         T(activated(t, sums[j] + bias_of<T>(t, columns[j])));
         }
     }
@@ -168,17 +170,17 @@ template <typename T> KERNEL(THREADS) convolve_directly(TASK(conv_task) t)
 
 template <> sqw_status convolve<real>(queue q, const conv_task &task)
 {
-    return with_type(task.bank.dtype, [&](auto number) {
+    return dispatch_dtype(task.packed.dtype, [&](auto number) {
         typedef decltype(number) T;
         typedef tile_layout<T, false> L;
         conv_task t = task;
-        t.threads = {shift_for(sqw_ceil_div(t.bank.width(), 4), WARP)};
-        if (!t.bank.is_tiled)
-            return launch(q, convolve_directly<T>, t.threads.over(t.target.rows), t);
+        t.threads = {shift_for(sqw_ceil_div(t.packed.width(), 4), WARP)};
+        if (!t.packed.is_tiled)
+            return launch(q, convolve_directly<T>, t.threads.over(t.output.rows), t);
         const int64_t tiles =
-            sqw_ceil_div(t.target.rows, TILE_ROWS) * (t.bank.width() / L::columns);
+            sqw_ceil_div(t.output.rows, TILE_ROWS) * (t.packed.width() / L::columns);
         return launch(q, convolve_tiles<T>,
-                      {tiles, THREADS, L::shared_bytes + TILE_ROWS * (int)sizeof(row_note)}, t);
+                      {tiles, THREADS, L::shared_bytes + TILE_ROWS * (int)sizeof(row_info)}, t);
     });
 }
 

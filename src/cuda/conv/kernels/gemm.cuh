@@ -1,8 +1,9 @@
 /* One tile of a matrix product, C = A B, by a block of 256 threads.
  *
- * The caller copies A and B into shared memory a step of the inner axis at a time, two steps ahead
- * of their use. float32 and float64 are multiplied by exact fused multiply-adds, and the half types
- * on tensor cores. Then C takes the operands' place, for the caller to store. */
+ * The main loop is a pipeline of three stages: A and B are copied into shared memory one step of
+ * k at a time, two steps ahead of their use. float32 and float64 are multiplied by exact fused
+ * multiply-adds, and the half types on tensor cores. C then replaces the operands in shared
+ * memory, for the caller's epilogue. */
 #ifndef SQW_CUDA_CONV_KERNELS_GEMM_CUH
 #define SQW_CUDA_CONV_KERNELS_GEMM_CUH
 
@@ -37,13 +38,13 @@ template <typename T, bool TRANSPOSED> struct tile_layout {
 };
 
 /* A thread's sums: 8 rows, 16 apart, by two chunks of columns, half a tile apart. */
-template <typename T, bool TRANSPOSED, bool IS_HALF = sizeof(T) == 2> struct tile_sums {
+template <typename T, bool TRANSPOSED, bool IS_HALF = sizeof(T) == 2> struct accumulators {
     typedef tile_layout<T, TRANSPOSED> L;
     typedef chunk_of<T> chunk;
     static constexpr int ROWS = 8, SIDE = 16;
     chunk sums[ROWS][2];
 
-    __device__ __forceinline__ tile_sums() : sums() {}
+    __device__ __forceinline__ accumulators() : sums() {}
 
     DEVICE int row(int i) { return (int)threadIdx.x / SIDE + i * SIDE; }
     DEVICE int column(int j) { return ((int)threadIdx.x % SIDE + j * SIDE) * L::chunk; }
@@ -88,14 +89,14 @@ template <typename T, bool TRANSPOSED, bool IS_HALF = sizeof(T) == 2> struct til
 };
 
 /* A warp's sums: 2 by 4 fragments. */
-template <typename T, bool TRANSPOSED> struct tile_sums<T, TRANSPOSED, true> {
+template <typename T, bool TRANSPOSED> struct accumulators<T, TRANSPOSED, true> {
     typedef tile_layout<T, TRANSPOSED> L;
     static constexpr int SIDE = 16, DOWN = 2, ACROSS = 4;
     template <typename Use, typename Order>
     using operand = nvcuda::wmma::fragment<Use, SIDE, SIDE, SIDE, T, Order>;
     nvcuda::wmma::fragment<nvcuda::wmma::accumulator, SIDE, SIDE, SIDE, float> sums[DOWN][ACROSS];
 
-    __device__ __forceinline__ tile_sums()
+    __device__ __forceinline__ accumulators()
     {
         UNROLL
         for (int i = 0; i < DOWN * ACROSS; i++)
@@ -164,11 +165,11 @@ template <typename T> DEVICE void fetch_chunk(T *to, strided from, int64_t first
 
 /* fetch(a, b) starts to copy the next step. Returns C. A barrier must come before the call. */
 template <typename T, bool TRANSPOSED, typename Fetch>
-DEVICE const real *multiply(int64_t steps, Fetch fetch)
+DEVICE const real *mainloop(int64_t steps, Fetch fetch)
 {
     typedef tile_layout<T, TRANSPOSED> L;
     T *const memory = (T *)shared_memory;
-    tile_sums<T, TRANSPOSED> sums;
+    accumulators<T, TRANSPOSED> sums;
     int stage = 0; /* the next to be filled */
     for (int64_t step = 1 - L::stages; step < steps; step++) {
         if (step >= 0) {
@@ -190,8 +191,8 @@ DEVICE const real *multiply(int64_t steps, Fetch fetch)
     return (const real *)shared_memory;
 }
 
-/* Calls `use` with a number of the type, which this precision must serve. */
-template <typename Use> sqw_status with_type(sqw_dtype dtype, Use use)
+/* Calls `use` with a value of dtype's C++ type. The half types belong to the 32-bit build. */
+template <typename Use> sqw_status dispatch_dtype(sqw_dtype dtype, Use use)
 {
 #if SQW_REAL_BITS == 32
     if (dtype == SQW_FLOAT16)

@@ -9,49 +9,49 @@ namespace sqw
 namespace
 {
 
-/* Notes where a frame's samples and row are. False if it has only the zeros that pad_to adds. */
-DEVICE bool note_frame(const spectral_task &t, frame_note &note, place frame)
+/* Records where a frame's samples and row are. False if it has only the zeros that pad_to adds. */
+DEVICE bool describe_frame(const spectral_task &t, frame_info &info, row_location frame)
 {
     const sqw_framing &framing = t.framing;
     const extent given = extent_of(t.clips, frame.sequence);
     const clip c = clip_at(&t.clips, &framing, given.data, given.length);
     const int64_t first = frame.row * framing.hop + framing.start;
-    const bool is_plain = c.dtype == REAL_DTYPE && c.stride == REAL_BYTES && t.parts == 1 &&
-                          c.preemphasis == 0 && first >= 0 &&
-                          first <= c.stored - framing.win_length;
-    note.source = c;
-    note.first = first;
-    note.plain = is_plain ? (const real *)sample_address(&c, first) : nullptr;
-    note.row = frame.data;
-    note.sequence = frame.sequence;
-    note.peak = 0;
+    const bool is_direct = c.dtype == REAL_DTYPE && c.stride == REAL_BYTES && t.parts == 1 &&
+                           c.preemphasis == 0 && first >= 0 &&
+                           first <= c.stored - framing.win_length;
+    info.source = c;
+    info.first = first;
+    info.direct = is_direct ? (const real *)sample_address(&c, first) : nullptr;
+    info.row = frame.data;
+    info.sequence = frame.sequence;
+    info.peak = 0;
     return !sqw_only_zeros_from(&framing, frame.row, given.length);
 }
 
 /* Starts on the tile that holds rows of task.frames from `first`, across clips. */
-DEVICE bool note_rows(const spectral_task &t, const tile &b, int64_t first)
+DEVICE bool describe_tile(const spectral_task &t, const tile &b, int64_t first)
 {
     __syncthreads();
     bool has_sound = false;
     if ((int)threadIdx.x < b.frames()) {
         const int64_t row = first + threadIdx.x;
-        place frame = place_of(t.frames, sqw_min(row, t.frames.rows - 1));
+        row_location frame = locate_row(t.frames, sqw_min(row, t.frames.rows - 1));
         frame.data = row < t.frames.rows ? frame.data : nullptr;
-        has_sound = note_frame(t, b.notes[threadIdx.x], frame);
+        has_sound = describe_frame(t, b.infos[threadIdx.x], frame);
     }
     return __syncthreads_or(has_sound);
 }
 
-static __device__ __noinline__ real sample_by_rule(const frame_note &note, int k, int part)
+static __device__ __noinline__ real staged_sample(const frame_info &info, int k, int part)
 {
-    return padded_sample(&note.source, note.first + k, part);
+    return padded_sample(&info.source, info.first + k, part);
 }
 
 /* Fills the points of b.along() with scalar(k, part) for sample k of the window, and zeros. */
 template <typename Scalar>
 DEVICE void fill_points(const spectral_task &t, const tile &b, Scalar scalar)
 {
-    const share s = b.along();
+    const thread_work s = b.along();
     const int left = (int)t.framing.left, count = (int)t.framing.win_length;
     const auto sample = [&](int i, int part) {
         return (unsigned)(i - left) < (unsigned)count ? scalar(i - left, part) : (real)0;
@@ -66,15 +66,16 @@ DEVICE void fill_points(const spectral_task &t, const tile &b, Scalar scalar)
     }
 }
 
-/* Most frames of most batches. The loads of several points are under way at once. */
-DEVICE void fill_plain_points(const spectral_task &t, const tile &b, const real *samples)
+/* The fast path, for frames that need no padding or conversion. It keeps several loads in
+ * flight. */
+DEVICE void fill_direct_points(const spectral_task &t, const tile &b, const real *samples)
 {
     constexpr int BATCH = 4;
-    const share s = b.along();
+    const thread_work s = b.along();
     const int left = (int)t.framing.left, count = (int)t.framing.win_length;
-    const real *taps = (const real *)t.taps;
+    const real *window = (const real *)t.window;
     const auto sample = [&](int k) {
-        return (unsigned)k < (unsigned)count ? __ldg(samples + k) * __ldg(taps + k) : (real)0;
+        return (unsigned)k < (unsigned)count ? __ldg(samples + k) * __ldg(window + k) : (real)0;
     };
     cvec *points = b.points(s.frame);
     for (int first = s.first; first < b.size; first += BATCH * b.step) {
@@ -93,29 +94,30 @@ DEVICE void fill_plain_points(const spectral_task &t, const tile &b, const real 
 
 template <typename Size> DEVICE void load_and_transform(const spectral_task &t, const tile &b)
 {
-    const frame_note &note = b.notes[b.along().frame];
-    const real *plain = note.plain, *taps = (const real *)t.taps;
+    const frame_info &info = b.infos[b.along().frame];
+    const real *direct = info.direct, *window = (const real *)t.window;
     const auto sample = [&](int k, int part = 0) {
-        return plain ? __ldg(plain + k) : sample_by_rule(note, k, part);
+        return direct ? __ldg(direct + k) : staged_sample(info, k, part);
     };
-    if (conditions_frames(&t.recipe)) {
+    if (preprocesses_frames(&t.recipe)) {
         const real mean = t.recipe.remove_dc ? find_mean(b, (int)t.framing.win_length, sample) : 0;
         const real preemphasis = (real)t.recipe.preemphasis;
         fill_points(t, b, [&](int k, int) {
-            return conditioned(sample(k) - mean, sample(k - (k > 0)) - mean, preemphasis, taps[k]);
+            return preprocessed_sample(sample(k) - mean, sample(k - (k > 0)) - mean, preemphasis,
+                                       window[k]);
         });
-    } else if (plain && b.kind == SQW_FFT_REAL_EVEN) {
-        fill_plain_points(t, b, plain);
+    } else if (direct && b.kind == SQW_FFT_REAL_EVEN) {
+        fill_direct_points(t, b, direct);
     } else {
-        fill_points(t, b, [&](int k, int part) { return sample(k, part) * taps[k * t.parts]; });
+        fill_points(t, b, [&](int k, int part) { return sample(k, part) * window[k * t.parts]; });
     }
     __syncthreads();
     transform(Size(), t, b);
 }
 
-/* Calls take(k, bin) for the share's bins; those of a real frame go up to n_fft/2. */
+/* Calls take(k, bin) for this thread's bins; those of a real frame go up to n_fft/2. */
 template <typename Take>
-DEVICE void for_each_bin(const spectral_task &t, const tile &b, share s, Take take)
+DEVICE void for_each_bin(const spectral_task &t, const tile &b, thread_work s, Take take)
 {
     const cvec *points = b.points(s.frame);
     const auto point = [&](int k) { return points[__ldg(t.fft.order + k) * b.pitch]; };
@@ -125,13 +127,13 @@ DEVICE void for_each_bin(const spectral_task &t, const tile &b, share s, Take ta
         if (b.kind != SQW_FFT_REAL_EVEN) {
             low.im = b.kind == SQW_FFT_REAL_ODD && k == 0 ? 0 : low.im;
         } else if (2 * k == b.size) {
-            low = untangle_middle(low);
+            low = rfft_middle_bin(low);
         } else {
             if (k == 0) {
-                untangle_ends(low, &low, &high);
+                rfft_post_ends(low, &low, &high);
             } else {
                 high = point(b.size - k);
-                untangle_pair(&low, &high, table_at(t.fft, t.fft.untangle + 2 * k));
+                rfft_post_pair(&low, &high, table_at(t.fft, t.fft.untangle + 2 * k));
             }
             take(b.size - k, high);
         }

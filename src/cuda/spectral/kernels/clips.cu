@@ -11,7 +11,7 @@ namespace
 
 struct clip_task : spectral_task {
     sqw_batch gradient;
-    sweep threads;
+    thread_layout threads;
 };
 
 /* One column of one clip. */
@@ -51,9 +51,9 @@ KERNEL(THREADS) summarise_series(TASK(spectral_task) t)
 KERNEL(THREADS) finish_values(TASK(clip_task) t)
 {
     constexpr int BATCH = 8; /* loads under way */
-    const sweep s = t.threads;
+    const thread_layout s = t.threads;
     for (int64_t row = s.first_row(); row < t.frames.rows; row += s.row_step()) {
-        const place frame = place_of(t.frames, row);
+        const row_location frame = locate_row(t.frames, row);
         const real least = floor_of(t, frame.sequence);
         for (int first = s.lane(); first < t.recipe.columns; first += BATCH * s.lanes()) {
             real values[BATCH] = {};
@@ -71,7 +71,8 @@ KERNEL(THREADS) finish_values(TASK(clip_task) t)
     }
 }
 
-/* Replaces each value with its gradient, but for what the peak gets through the floor. */
+/* Replaces each value with its gradient. peaks_backward adds what the peak gets through the
+ * floor. */
 KERNEL(THREADS) series_backward(TASK(clip_task) t)
 {
     const int64_t columns = t.recipe.columns;
@@ -104,8 +105,8 @@ KERNEL(THREADS) series_backward(TASK(clip_task) t)
     }
 }
 
-/* Values under the floor follow the first of the highest. */
-KERNEL(THREADS) credit_peaks(TASK(spectral_task) t)
+/* Values that were raised to the floor pass their gradient to the first value at the peak. */
+KERNEL(THREADS) peaks_backward(TASK(spectral_task) t)
 {
     for (int64_t s = grid_thread(); s < t.frames.sequences; s += grid_threads()) {
         double through_floor = 0;
@@ -128,7 +129,7 @@ DEVICE real folded(const spectral_task &t, extent padded, int64_t length, int64_
 {
     const real *gradient = (const real *)padded.data + part;
     const sqw_pad_mode mode = t.framing.pad_mode;
-    const sqw_pad_axis axis = {length, t.lead, sqw_reach_after(&t.framing), 0, 0};
+    const sqw_pad_axis axis = {length, t.left_pad, sqw_reach_after(&t.framing), 0, 0};
     const int64_t own = axis.before + i, end = sqw_min(sqw_padded_size(&axis), padded.length);
     real sum = 0;
     if (mode == SQW_PAD_REFLECT || mode == SQW_PAD_SYMMETRIC) {
@@ -148,7 +149,7 @@ KERNEL(THREADS) fold_samples(TASK(clip_task) t)
 {
     const real preemphasis = (real)t.framing.preemphasis;
     for (int64_t row = grid_thread(); row < t.gradient.rows; row += grid_threads()) {
-        const place at = place_of(t.gradient, row);
+        const row_location at = locate_row(t.gradient, row);
         const extent padded = extent_of(t.samples, at.sequence);
         const int64_t length =
             sqw_padded_length(&t.framing, extent_of(t.gradient, at.sequence).length);
@@ -164,12 +165,12 @@ KERNEL(THREADS) fold_samples(TASK(clip_task) t)
 KERNEL(THREADS) divide_samples(TASK(clip_task) t)
 {
     for (int64_t row = grid_thread(); row < t.gradient.rows; row += grid_threads()) {
-        const place at = place_of(t.gradient, row);
+        const row_location at = locate_row(t.gradient, row);
         const real envelope = envelope_at(&t.framing, (const real *)t.squares, t.parts, at.row,
                                           extent_of(t.frames, at.sequence).length);
         for (int part = 0; part < t.parts; part++)
-            ((real *)t.clips.data)[row * t.parts + part] =
-                over_envelope(*(const real *)(at.data + part * t.gradient.part_stride), envelope);
+            ((real *)t.clips.data)[row * t.parts + part] = divided_by_envelope(
+                *(const real *)(at.data + part * t.gradient.part_stride), envelope);
     }
 }
 
@@ -188,7 +189,7 @@ template <> sqw_status summarise_frames<real>(queue q, const spectral_task &t)
 
 template <> sqw_status finish_frames<real>(queue q, const spectral_task &t)
 {
-    const sweep threads = sweep_of(t.frames);
+    const thread_layout threads = coalesced_layout(t.frames);
     return launch(q, finish_values, threads.over(t.frames.rows), {t, {}, threads});
 }
 
@@ -196,7 +197,7 @@ template <>
 sqw_status finish_backward<real>(queue q, const spectral_task &t, const sqw_batch &grad_output)
 {
     SQW_TRY(launch(q, series_backward, grid_of_series(t), {t, grad_output, {}}));
-    return t.peaks ? launch(q, credit_peaks, grid_for(t.frames.sequences), t) : SQW_OK;
+    return t.peaks ? launch(q, peaks_backward, grid_for(t.frames.sequences), t) : SQW_OK;
 }
 
 template <>

@@ -14,9 +14,9 @@ DEVICE real power_of(const spectral_task &t, cvec bin)
 }
 
 template <typename Size>
-DEVICE void take_power(const spectral_task &t, const tile &b, bool has_sound)
+DEVICE void compute_power(const spectral_task &t, const tile &b, bool has_sound)
 {
-    const share s = b.across();
+    const thread_work s = b.across();
     real *power = b.array<real>(t.tiles.power, s.frame);
     if (has_sound) {
         load_and_transform<Size>(t, b);
@@ -49,30 +49,30 @@ DEVICE real value_of(const spectral_task &t, const tile &b, int frame, int colum
 template <typename Size> TILE_KERNEL(Size) write_features(TASK(spectral_task) t)
 {
     const tile b = tile_of<Size>(t);
-    const share s = share_of_frames(t, b);
+    const thread_work s = coalesced_work(t, b);
     const bool finds_peaks = t.peaks && t.use != FINISH_AND_STORE;
     for (int64_t i = blockIdx.x; i << b.shift < t.frames.rows; i += gridDim.x) {
-        take_power<Size>(t, b, note_rows(t, b, i << b.shift));
+        compute_power<Size>(t, b, describe_tile(t, b, i << b.shift));
 
-        frame_note &note = b.notes[s.frame];
-        char *row = t.use == ONLY_FIND_PEAKS ? nullptr : note.row;
+        frame_info &info = b.infos[s.frame];
+        char *row = t.use == ONLY_FIND_PEAKS ? nullptr : info.row;
         const compression c = compression_of(&t.recipe);
-        const real least = t.use == FINISH_AND_STORE ? floor_of(t, note.sequence) : 0;
+        const real least = t.use == FINISH_AND_STORE ? floor_of(t, info.sequence) : 0;
         real highest = -(real)INFINITY;
         for (int column = s.first; column < t.recipe.columns; column += b.step) {
             real value = value_of(t, b, s.frame, column, c);
             highest = vmax(highest, value);
             if (t.use == FINISH_AND_STORE)
-                value = finished(t, note.sequence, column, value, least);
+                value = finished(t, info.sequence, column, value, least);
             if (row)
                 store_real(row + column * t.frames.column_stride, t.frames.dtype, value);
         }
         if (!finds_peaks)
             continue;
-        atomicMax(&note.peak, key_of(highest));
+        atomicMax(&info.peak, key_of(highest));
         __syncthreads();
         if (s.first == 0)
-            atomicMax((peak_key *)t.peaks + note.sequence, note.peak);
+            atomicMax((peak_key *)t.peaks + info.sequence, info.peak);
     }
 }
 
@@ -85,7 +85,7 @@ TILE_KERNEL(any_size) write_summaries(TASK(spectral_task) t)
         const extent frames = extent_of(t.frames, sequence);
         const real least = floor_of(t, sequence);
         for (int64_t done = 0; done < frames.length; done += b.frames()) {
-            take_power<any_size>(t, b, note_rows(t, b, frames.first + done));
+            compute_power<any_size>(t, b, describe_tile(t, b, frames.first + done));
             const int count = (int)sqw_min(frames.length - done, b.frames());
             for (int column = threadIdx.x; column < t.recipe.columns; column += blockDim.x) {
                 column_summary &summary = summary_of(t, sequence, column);
@@ -101,14 +101,14 @@ TILE_KERNEL(any_size) write_summaries(TASK(spectral_task) t)
 
 /* Frames go forward to their spectra, and then their gradients back to their samples. */
 struct gradients {
-    DEVICE void note(const spectral_task &t, frame_note &note, place frame)
+    DEVICE void describe(const spectral_task &t, frame_info &info, row_location frame)
     {
-        note_frame(t, note, frame);
+        describe_frame(t, info, frame);
     }
 
-    DEVICE void take_spectra(const spectral_task &t, const tile &b)
+    DEVICE void compute_spectra(const spectral_task &t, const tile &b)
     {
-        const share s = b.across();
+        const thread_work s = b.across();
         load_and_transform<any_size>(t, b);
         for_each_bin(t, b, s, [&](int k, cvec bin) {
             b.array<cvec>(t.tiles.spectrum, s.frame)[k * b.pitch] = bin;
@@ -117,13 +117,13 @@ struct gradients {
         __syncthreads();
     }
 
-    DEVICE void take_energy_gradients(const spectral_task &t, const tile &b)
+    DEVICE void compute_energy_gradients(const spectral_task &t, const tile &b)
     {
-        const share s = share_of_frames(t, b);
+        const thread_work s = coalesced_work(t, b);
         const compression c = compression_of(&t.recipe);
         for (int column = s.first; column < t.recipe.columns; column += b.step) {
             real gradient =
-                load_real(b.notes[s.frame].row + column * t.frames.column_stride, t.frames.dtype);
+                load_real(b.infos[s.frame].row + column * t.frames.column_stride, t.frames.dtype);
             if (t.recipe.logarithm != SQW_NO_LOG)
                 gradient = compressed_backward(gradient, energy_of(t, b, s.frame, column), c);
             b.array<real>(t.tiles.values, s.frame)[column * b.pitch] = gradient;
@@ -147,10 +147,10 @@ struct gradients {
     }
 
     /* Back through pre-emphasis, in which the first sample is its own predecessor. */
-    DEVICE real unemphasised(const spectral_task &t, const tile &b, int frame, int k)
+    DEVICE real preemphasis_backward(const spectral_task &t, const tile &b, int frame, int k)
     {
         const real preemphasis = (real)t.recipe.preemphasis, own = windowed_scalar(t, b, frame, k);
-        if (!conditions_frames(&t.recipe))
+        if (!preprocesses_frames(&t.recipe))
             return own;
         const real gradient = k + 1 < t.framing.win_length
                                   ? vfnma(preemphasis, windowed_scalar(t, b, frame, k + 1), own)
@@ -160,29 +160,31 @@ struct gradients {
 
     DEVICE void fill(const spectral_task &t, const tile &b)
     {
-        take_spectra(t, b);
-        take_energy_gradients(t, b);
-        const share s = b.across();
+        compute_spectra(t, b);
+        compute_energy_gradients(t, b);
+        const thread_work s = b.across();
         invert_bins(t, b, s, [&](int k) {
             const cvec gradient = power_backward(
                 power_gradient(t, b, s.frame, k),
                 b.array<cvec>(t.tiles.spectrum, s.frame)[k * b.pitch],
                 b.array<real>(t.tiles.power, s.frame)[k * b.pitch], t.recipe.magnitude);
-            return is_own_image(t, k) ? cscale(gradient, 2) : gradient;
+            return is_real_bin(t, k) ? cscale(gradient, 2) : gradient;
         });
         if (!t.recipe.remove_dc)
             return;
-        const share own = b.along();
-        const real mean = find_mean(b, (int)t.framing.win_length,
-                                    [&](int k) { return unemphasised(t, b, own.frame, k); });
+        const thread_work own = b.along();
+        const real mean = find_mean(b, (int)t.framing.win_length, [&](int k) {
+            return preemphasis_backward(t, b, own.frame, k);
+        });
         if (own.first == 0)
-            b.notes[own.frame].mean = mean;
+            b.infos[own.frame].mean = mean;
         __syncthreads();
     }
 
     DEVICE real scalar(const spectral_task &t, const tile &b, int frame, int k)
     {
-        return unemphasised(t, b, frame, k) - (t.recipe.remove_dc ? b.notes[frame].mean : 0);
+        return preemphasis_backward(t, b, frame, k) -
+               (t.recipe.remove_dc ? b.infos[frame].mean : 0);
     }
 };
 
@@ -190,7 +192,7 @@ struct gradients {
 
 template <> sqw_status compute_features<real>(queue q, const spectral_task &t)
 {
-    return with_size(t, [&](auto size) {
+    return dispatch_size(t, [&](auto size) {
         return launch_tiles(q, write_features<decltype(size)>,
                             sqw_ceil_div(t.frames.rows, 1 << t.tiles.shift), t);
     });

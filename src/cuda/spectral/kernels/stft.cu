@@ -33,18 +33,18 @@ DEVICE bool is_two_sided(const spectral_task &t)
 template <typename Size> TILE_KERNEL(Size) write_spectra(TASK(spectral_task) t)
 {
     const tile b = tile_of<Size>(t);
-    const share s = share_of_frames(t, b);
+    const thread_work s = coalesced_work(t, b);
     const bool is_real = b.kind != SQW_FFT_COMPLEX;
     const bool is_special = is_real && (t.adjoint || is_two_sided(t));
     for (int64_t i = blockIdx.x; i << b.shift < t.frames.rows; i += gridDim.x) {
-        note_rows(t, b, i << b.shift);
+        describe_tile(t, b, i << b.shift);
         load_and_transform<Size>(t, b);
-        char *row = b.notes[s.frame].row;
+        char *row = b.infos[s.frame].row;
         if (!row)
             continue;
         for_each_bin(t, b, s, [&](int k, cvec bin) {
             /* The upper half mirrors the lower; the inverse never reads it. */
-            if (is_special && is_own_image(t, k))
+            if (is_special && is_real_bin(t, k))
                 bin = t.adjoint ? cscale(bin, (real)0.5) : bin;
             else if (is_special && is_two_sided(t))
                 store_bin(t, row, t.fft.length - k, t.adjoint ? cmake(0, 0) : cconj(bin));
@@ -54,20 +54,20 @@ template <typename Size> TILE_KERNEL(Size) write_spectra(TASK(spectral_task) t)
 }
 
 struct spectra {
-    DEVICE void note(const spectral_task &, frame_note &note, place frame)
+    DEVICE void describe(const spectral_task &, frame_info &info, row_location frame)
     {
-        note.row = frame.data;
+        info.row = frame.data;
     }
 
     DEVICE void fill(const spectral_task &t, const tile &b)
     {
-        const share s = share_of_frames(t, b);
-        const char *row = b.notes[s.frame].row;
+        const thread_work s = coalesced_work(t, b);
+        const char *row = b.infos[s.frame].row;
         invert_bins(t, b, s, [&](int k) {
             const cvec bin = load_bin(t, row, k);
             if (!t.adjoint || b.kind == SQW_FFT_COMPLEX)
                 return bin;
-            if (is_own_image(t, k))
+            if (is_real_bin(t, k))
                 return cscale(bin, 2);
             return is_two_sided(t) ? cadd(bin, cconj(load_bin(t, row, t.fft.length - k))) : bin;
         });
@@ -83,7 +83,7 @@ struct spectra {
 
 template <> sqw_status analyse<real>(queue q, const spectral_task &t)
 {
-    return with_size(t, [&](auto size) {
+    return dispatch_size(t, [&](auto size) {
         return launch_tiles(q, write_spectra<decltype(size)>,
                             sqw_ceil_div(t.frames.rows, 1 << t.tiles.shift), t);
     });

@@ -1,6 +1,6 @@
-/* From the bins of frames to samples. A block owns a run of samples, and goes through the frames
- * that touch it tile by tile. The sums wait in the output between tiles, so each sample is the sum
- * of its frames in their order, with no atomic and no workspace. */
+/* Overlap-add. A block owns a run of samples, and goes through the frames that touch it tile by
+ * tile. Partial sums are kept in the output between tiles, so each sample is the sum of its
+ * frames in their order, with no atomics and no workspace. */
 #ifndef SQW_CUDA_SPECTRAL_KERNELS_SYNTHESIS_CUH
 #define SQW_CUDA_SPECTRAL_KERNELS_SYNTHESIS_CUH
 
@@ -12,9 +12,9 @@ namespace sqw
 namespace
 {
 
-/* Takes the share's frame from bin(k) to its samples, for windowed_scalar. */
+/* The inverse FFT of this thread's frame, from bin(k). windowed_scalar reads the result. */
 template <typename Bin>
-DEVICE void invert_bins(const spectral_task &t, const tile &b, share s, Bin bin)
+DEVICE void invert_bins(const spectral_task &t, const tile &b, thread_work s, Bin bin)
 {
     cvec *points = b.points(s.frame);
     const int end = b.kind == SQW_FFT_COMPLEX ? b.size : b.size / 2 + 1;
@@ -26,13 +26,13 @@ DEVICE void invert_bins(const spectral_task &t, const tile &b, share s, Bin bin)
             else
                 points[(b.size - k) * b.pitch] = cconj(low);
         } else if (b.kind == SQW_FFT_REAL_EVEN && 2 * k == b.size) {
-            low = untangle_middle(low);
+            low = rfft_middle_bin(low);
         } else if (b.kind == SQW_FFT_REAL_EVEN) {
             cvec high = bin(b.size - k);
             if (k == 0) {
-                low = tangle_ends(low, high);
+                low = irfft_pre_ends(low, high);
             } else {
-                tangle_pair(&low, &high, table_at(t.fft, t.fft.untangle + 2 * k));
+                irfft_pre_pair(&low, &high, table_at(t.fft, t.fft.untangle + 2 * k));
                 points[(b.size - k) * b.pitch] = high;
             }
         }
@@ -46,11 +46,12 @@ DEVICE void invert_bins(const spectral_task &t, const tile &b, share s, Bin bin)
 DEVICE real windowed_scalar(const spectral_task &t, const tile &b, int frame, int k)
 {
     const int at = t.sample_order[k];
-    return ((const real *)(b.points(frame) + at / 2 * b.pitch))[at % 2] * ((const real *)t.taps)[k];
+    return ((const real *)(b.points(frame) + at / 2 * b.pitch))[at % 2] *
+           ((const real *)t.window)[k];
 }
 
 /* Samples `from` to `to` - 1 of one clip, whose first is at `data`. */
-struct piece {
+struct segment {
     char *data;
     int64_t from, to;
     int64_t frames; /* of the whole clip */
@@ -58,7 +59,7 @@ struct piece {
 
 /* Adds frames `first` to `end` - 1, which the tile holds, to samples `from` to `to` - 1. */
 template <typename Source>
-DEVICE void add_tile(const spectral_task &t, const tile &b, piece p, int64_t first, int64_t end,
+DEVICE void add_tile(const spectral_task &t, const tile &b, segment p, int64_t first, int64_t end,
                      int64_t from, int64_t to)
 {
     const sqw_framing &framing = t.framing;
@@ -74,7 +75,7 @@ DEVICE void add_tile(const spectral_task &t, const tile &b, piece p, int64_t fir
                 sum += Source::scalar(t, b, (int)(m - first), k * t.parts + part);
             }
             if (t.squares && beyond <= end)
-                sum = over_envelope(
+                sum = divided_by_envelope(
                     sum, envelope_at(&framing, (const real *)t.squares, t.parts, sample, p.frames));
             *at = sum;
         }
@@ -82,11 +83,12 @@ DEVICE void add_tile(const spectral_task &t, const tile &b, piece p, int64_t fir
 }
 
 template <typename Source>
-DEVICE void write_piece(const spectral_task &t, const tile &b, place start, int64_t count)
+DEVICE void write_segment(const spectral_task &t, const tile &b, row_location start, int64_t count)
 {
     const sqw_framing &framing = t.framing;
     const extent frames = extent_of(t.frames, start.sequence);
-    const piece p = {start.data, start.row - t.lead, start.row - t.lead + count, frames.length};
+    const segment p = {start.data, start.row - t.left_pad, start.row - t.left_pad + count,
+                       frames.length};
     const int64_t last_end = sqw_end_frame_over(&framing, p.to, p.frames);
     int64_t first = sqw_first_frame_over(&framing, p.from), from = p.from;
     for (;;) {
@@ -95,8 +97,8 @@ DEVICE void write_piece(const spectral_task &t, const tile &b, place start, int6
         if (end > first) {
             if ((int)threadIdx.x < b.frames()) {
                 const int64_t m = sqw_min(first + threadIdx.x, end - 1);
-                Source::note(t, b.notes[threadIdx.x],
-                             {frames.data + m * t.frames.row_stride, start.sequence, m});
+                Source::describe(t, b.infos[threadIdx.x],
+                                 {frames.data + m * t.frames.row_stride, start.sequence, m});
             }
             __syncthreads();
             Source::fill(t, b);
@@ -111,17 +113,18 @@ DEVICE void write_piece(const spectral_task &t, const tile &b, place start, int6
     }
 }
 
-/* A Source notes a frame, fills the tile with those noted, and gives a frame's scalars. */
+/* A Source has three functions: `describe` records one frame, `fill` computes the tile's frames,
+ * and `scalar` reads one of their windowed samples. */
 template <typename Source> TILE_KERNEL(any_size) overlap_add(TASK(spectral_task) t)
 {
     const tile b = tile_of<any_size>(t);
     for (int64_t run = blockIdx.x * t.run; run < t.samples.rows; run += gridDim.x * t.run) {
         const int64_t end = sqw_min(run + t.run, t.samples.rows);
         for (int64_t row = run, count; row < end; row += count) {
-            const place start = place_of(t.samples, row);
+            const row_location start = locate_row(t.samples, row);
             count =
                 sqw_clamp(extent_of(t.samples, start.sequence).length - start.row, 1, end - row);
-            write_piece<Source>(t, b, start, count);
+            write_segment<Source>(t, b, start, count);
         }
     }
 }

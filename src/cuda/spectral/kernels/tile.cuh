@@ -23,7 +23,7 @@ template <int SHIFT, int BLOCK, int... RADICES> struct known_size {
     static constexpr int shift = SHIFT, size = (RADICES * ...);
     static constexpr int threads = BLOCK, resident_blocks = 1024 / BLOCK;
 
-    static bool suits(const spectral_task &t)
+    static bool matches(const spectral_task &t)
     {
         const sqw_fft_pass *pass = t.fft.passes;
         return t.fft.kind == SQW_FFT_REAL_EVEN && t.fft.size == size && !t.tiles.spilled_blocks &&
@@ -32,17 +32,17 @@ template <int SHIFT, int BLOCK, int... RADICES> struct known_size {
     }
 };
 
-/* Calls `use` with the size that suits the task. */
-template <typename Use> sqw_status with_size(const spectral_task &t, Use use)
+/* Calls `use` with the known_size that matches the task, or with any_size. */
+template <typename Use> sqw_status dispatch_size(const spectral_task &t, Use use)
 {
 #if SQW_REAL_BITS == 32
-    if (known_size<4, 256, 8, 5, 5> n_fft_400; n_fft_400.suits(t))
+    if (known_size<4, 256, 8, 5, 5> n_fft_400; n_fft_400.matches(t))
         return use(n_fft_400);
-    if (known_size<4, 256, 8, 8, 4> n_fft_512; n_fft_512.suits(t))
+    if (known_size<4, 256, 8, 8, 4> n_fft_512; n_fft_512.matches(t))
         return use(n_fft_512);
-    if (known_size<4, 512, 8, 8, 8> n_fft_1024; n_fft_1024.suits(t))
+    if (known_size<4, 512, 8, 8, 8> n_fft_1024; n_fft_1024.matches(t))
         return use(n_fft_1024);
-    if (known_size<3, 512, 8, 8, 4, 4> n_fft_2048; n_fft_2048.suits(t))
+    if (known_size<3, 512, 8, 8, 4, 4> n_fft_2048; n_fft_2048.matches(t))
         return use(n_fft_2048);
 #endif
     (void)t;
@@ -55,11 +55,11 @@ inline sqw_status launch_tiles(queue q, void (*kernel)(spectral_task), int64_t b
                                const spectral_task &t)
 {
     const tiling &tiles = t.tiles;
-    const int notes = note_bytes(tiles.shift);
+    const int header = info_bytes(tiles.shift);
     return launch(q, kernel,
                   tiles.spilled_blocks
-                      ? grid{sqw_min(blocks, tiles.spilled_blocks), tiles.threads, notes}
-                      : grid{blocks, tiles.threads, notes + (int)tiles.bytes},
+                      ? grid{sqw_min(blocks, tiles.spilled_blocks), tiles.threads, header}
+                      : grid{blocks, tiles.threads, header + (int)tiles.bytes},
                   t);
 }
 
@@ -71,24 +71,24 @@ typedef unsigned peak_key;
 typedef unsigned long long peak_key;
 #endif
 
-struct frame_note {
+struct frame_info {
     clip source;
-    int64_t first;     /* its first sample there */
-    const real *plain; /* that sample, if all of them can be read as they lie */
-    char *row;         /* in task.frames; NULL for a frame that only fills the tile */
+    int64_t first;      /* its first sample there */
+    const real *direct; /* that sample, if all of them can be read as they lie */
+    char *row;          /* in task.frames; NULL for a frame that only fills the tile */
     int64_t sequence;
     peak_key peak;
     real partial_sums[MEAN_PARTIALS], mean;
 };
-static_assert(sizeof(frame_note) <= FRAME_NOTE_BYTES, "the tile's layout reserves too little");
+static_assert(sizeof(frame_info) <= FRAME_INFO_BYTES, "the tile's layout reserves too little");
 
 /* A thread works on one frame, from item `first` in steps of tile::step. */
-struct share {
+struct thread_work {
     int frame, first;
 };
 
 struct tile {
-    frame_note *notes;
+    frame_info *infos;
     char *arrays;
     int shift, pitch, step;
     sqw_fft_kind kind;
@@ -97,8 +97,8 @@ struct tile {
     __device__ int frames() const { return 1 << shift; }
 
     /* Neighbouring threads take neighbouring frames, or neighbouring items of one frame. */
-    __device__ share across() const { return split((int)threadIdx.x, frames(), false); }
-    __device__ share along() const { return split((int)threadIdx.x, step, true); }
+    __device__ thread_work across() const { return split((int)threadIdx.x, frames(), false); }
+    __device__ thread_work along() const { return split((int)threadIdx.x, step, true); }
 
     /* Item k of the frame is at [k * pitch]. */
     template <typename T> __device__ T *array(int64_t offset, int frame) const
@@ -108,19 +108,19 @@ struct tile {
 
     __device__ cvec *points(int frame) const { return array<cvec>(0, frame); }
 
-    static __device__ share split(unsigned thread, unsigned width, bool low_is_item)
+    static __device__ thread_work split(unsigned thread, unsigned width, bool low_is_item)
     {
         const int low = (int)(thread & (width - 1)), high = (int)(thread / width);
-        return low_is_item ? share{high, low} : share{low, high};
+        return low_is_item ? thread_work{high, low} : thread_work{low, high};
     }
 };
 
 template <typename Size> DEVICE tile tile_of(const spectral_task &t)
 {
-    frame_note *notes = (frame_note *)shared_memory;
+    frame_info *infos = (frame_info *)shared_memory;
     if constexpr (Size::is_known) {
-        return {notes,
-                shared_memory + note_bytes(Size::shift),
+        return {infos,
+                shared_memory + info_bytes(Size::shift),
                 Size::shift,
                 pitch_of(Size::shift),
                 Size::threads >> Size::shift,
@@ -128,9 +128,9 @@ template <typename Size> DEVICE tile tile_of(const spectral_task &t)
                 Size::size};
     } else {
         const tiling &tiles = t.tiles;
-        return {notes,
+        return {infos,
                 tiles.spilled_blocks ? tiles.spill + blockIdx.x * tiles.bytes
-                                     : shared_memory + note_bytes(tiles.shift),
+                                     : shared_memory + info_bytes(tiles.shift),
                 tiles.shift,
                 pitch_of(tiles.shift),
                 tiles.threads >> tiles.shift,
@@ -200,7 +200,7 @@ static __device__ __noinline__ void run_passes(const sqw_fft &fft, tile b, cvec 
 DEVICE void transform(any_size, const spectral_task &t, const tile &b)
 {
     const sqw_fft &fft = t.fft;
-    const share s = b.across();
+    const thread_work s = b.across();
     cvec *points = b.points(s.frame), *convolved = b.array<cvec>(t.tiles.convolved, s.frame);
     if (fft.points == fft.size) {
         run_passes(fft, b, points);
@@ -225,8 +225,8 @@ DEVICE void transform(any_size, const spectral_task &t, const tile &b)
  * frame_mean adds them. */
 template <typename Value> DEVICE real find_mean(const tile &b, int count, Value value)
 {
-    const share s = b.along();
-    real *partial_sums = b.notes[s.frame].partial_sums;
+    const thread_work s = b.along();
+    real *partial_sums = b.infos[s.frame].partial_sums;
     if (s.first < MEAN_PARTIALS) {
         real sum = 0;
         for (int k = s.first; k < count; k += MEAN_PARTIALS)
@@ -237,14 +237,14 @@ template <typename Value> DEVICE real find_mean(const tile &b, int count, Value 
     return mean_of_partials(partial_sums, count);
 }
 
-/* The share in which neighbouring threads touch neighbouring addresses of task.frames. */
-DEVICE share share_of_frames(const spectral_task &t, const tile &b)
+/* The assignment in which neighbouring threads touch neighbouring addresses of task.frames. */
+DEVICE thread_work coalesced_work(const spectral_task &t, const tile &b)
 {
     return t.by_rows ? b.along() : b.across();
 }
 
 /* Bins 0 and n_fft/2 of a real frame have no mirror image, so they weigh half as much as others. */
-DEVICE bool is_own_image(const spectral_task &t, int bin)
+DEVICE bool is_real_bin(const spectral_task &t, int bin)
 {
     return bin == 0 || 2 * bin == t.fft.length;
 }

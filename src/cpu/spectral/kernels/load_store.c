@@ -1,7 +1,8 @@
-/* Moving a block to and from the rows of a batch: by transposing or copying where the layout and
- * the type suit that, and else number by number.
+/* Moves a block to and from the rows of a batch: by transposing or copying vectors where the
+ * layout and the type allow, and otherwise number by number.
  *
- * `parts` is a constant in all of these. A block is `columns * parts` vectors. */
+ * `parts` is 2 for complex numbers and 1 for reals, and is a constant once inlined. A block is
+ * `columns * parts` vectors. */
 #include "base/scalar.h"
 #include "cpu/spectral/kernels/rows.h"
 
@@ -34,7 +35,7 @@ SQW_INLINE void store_copied(char *to, int64_t stride, const vec *block, const i
     for (int64_t column = 0; column < columns; column++) {
         const vec *value = column_of(block, order, parts, column);
         if (parts == 2)
-            store_zipped(to + column * stride, cmake(value[0], value[1]));
+            store_interleaved(to + column * stride, cmake(value[0], value[1]));
         else
             vstore((real *)(to + column * stride), value[0]);
     }
@@ -59,11 +60,11 @@ SQW_INLINE void store_block(const sqw_batch *batch, const lane_map *map, const v
 {
     char *rows[LANES] = {NULL};
     find_rows(batch, map, rows);
-    if (suits_transposing(batch, parts, batch->columns) && map->used == LANES)
+    if (can_transpose(batch, parts, batch->columns) && map->used == LANES)
         store_transposed(rows, LANES, block, order, parts, batch->columns);
-    else if (suits_transposing(batch, parts, batch->columns))
+    else if (can_transpose(batch, parts, batch->columns))
         store_transposed(rows, map->used, block, order, parts, batch->columns);
-    else if (suits_copying(batch, parts, map))
+    else if (can_copy(batch, parts, map))
         store_copied(rows[0], batch->column_stride, block, order, parts, batch->columns);
     else if (parts == 2 || batch->dtype == REAL_DTYPE)
         store_one_by_one(batch, REAL_DTYPE, rows, map->used, block, order, parts);
@@ -81,7 +82,7 @@ void store_values(const sqw_batch *batch, const lane_map *map, const vec *values
     store_block(batch, map, values, NULL, 1);
 }
 
-void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *map)
+void prefetch_next_rows(prefetch_queue *prefetch, const sqw_batch *batch, const lane_map *map)
 {
     const sqw_span *last = &map->spans[map->span_count - 1];
     const char *row = sqw_row(batch, last->sequence, last->first);
@@ -93,19 +94,19 @@ void wish_for_rows(wish_list *wishes, const sqw_batch *batch, const lane_map *ma
     const int64_t bytes = LANES * batch->row_stride;
     const int64_t end = last->count * batch->row_stride + bytes;
     if (time_major) {
-        wish_for_bytes(wishes, row, end - bytes, bytes);
+        prefetch_push_bytes(prefetch, row, end - bytes, bytes);
         return;
     }
-    /* A line that the frames only begin in came with the block before. */
+    /* Counts back from the end, because the first cache line was fetched for the previous block. */
     for (int64_t back = 1; back <= bytes; back += SQW_CACHE_LINE)
-        wish_for(wishes, row, end - back, batch->column_stride, batch->columns);
+        prefetch_push(prefetch, row, end - back, batch->column_stride, batch->columns);
 }
 
 SQW_INLINE void load_transposed(char *const rows[LANES], vec *block, int64_t count,
-                                wish_list *wishes)
+                                prefetch_queue *prefetch)
 {
     for (int64_t next = 0; next < count; next += LANES) {
-        fetch_some(wishes, LANES / 2);
+        prefetch_step(prefetch, LANES / 2);
         const int64_t first = sqw_min(next, count - LANES);
         vec tile[LANES];
         UNROLL
@@ -119,13 +120,13 @@ SQW_INLINE void load_transposed(char *const rows[LANES], vec *block, int64_t cou
 }
 
 SQW_INLINE void load_copied(const char *from, int64_t stride, vec *block, int parts,
-                            int64_t columns, wish_list *wishes)
+                            int64_t columns, prefetch_queue *prefetch)
 {
     for (int64_t column = 0; column < columns; column++, block += parts) {
         if (column % 8 == 0)
-            fetch_some(wishes, 4 * parts);
+            prefetch_step(prefetch, 4 * parts);
         if (parts == 2)
-            *(cvec *)block = load_zipped(from + column * stride);
+            *(cvec *)block = load_interleaved(from + column * stride);
         else
             block[0] = vload((const real *)(from + column * stride));
     }
@@ -143,14 +144,14 @@ SQW_INLINE void load_one_by_one(const sqw_batch *batch, sqw_dtype dtype, char *c
 }
 
 SQW_INLINE void load_block(const sqw_batch *batch, const lane_map *map, vec *block, int parts,
-                           int64_t columns, wish_list *wishes)
+                           int64_t columns, prefetch_queue *prefetch)
 {
     char *rows[LANES] = {NULL};
     find_rows(batch, map, rows);
-    if (suits_transposing(batch, parts, columns))
-        load_transposed(rows, block, columns * parts, wishes);
-    else if (suits_copying(batch, parts, map))
-        load_copied(rows[0], batch->column_stride, block, parts, columns, wishes);
+    if (can_transpose(batch, parts, columns))
+        load_transposed(rows, block, columns * parts, prefetch);
+    else if (can_copy(batch, parts, map))
+        load_copied(rows[0], batch->column_stride, block, parts, columns, prefetch);
     else if (parts == 2 || batch->dtype == REAL_DTYPE)
         load_one_by_one(batch, REAL_DTYPE, rows, (real *)block, parts, columns);
     else
@@ -158,12 +159,12 @@ SQW_INLINE void load_block(const sqw_batch *batch, const lane_map *map, vec *blo
 }
 
 void load_bins(const sqw_batch *batch, const lane_map *map, cvec *bins, int64_t count,
-               wish_list *wishes)
+               prefetch_queue *prefetch)
 {
-    load_block(batch, map, (vec *)bins, 2, count, wishes);
+    load_block(batch, map, (vec *)bins, 2, count, prefetch);
 }
 
-void load_values(const sqw_batch *batch, const lane_map *map, vec *values, wish_list *wishes)
+void load_values(const sqw_batch *batch, const lane_map *map, vec *values, prefetch_queue *prefetch)
 {
-    load_block(batch, map, values, 1, batch->columns, wishes);
+    load_block(batch, map, values, 1, batch->columns, prefetch);
 }
