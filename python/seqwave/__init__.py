@@ -11,22 +11,26 @@ any batch.
 Ragged(float32 [150, 384], lengths=[100,  50])
 """
 
-from seqwave import _core, compat
+from seqwave import _core, compat, ops
 from seqwave._convolution import SequenceConv
 from seqwave._features import Features
 from seqwave._functions import istft, mirror_pad, sequence_conv, sequence_pool, stft
+from seqwave._plan import Plan
 from seqwave._ragged import Ragged
 from seqwave._runtime import get_num_threads, info, set_num_threads
 from seqwave._stream import Stream
 from seqwave._transforms import Istft, Stft
+from seqwave._warnings import SeqwaveWarning
 
 __version__ = _core.VERSION
 
 __all__ = [
     "Features",
     "Istft",
+    "Plan",
     "Ragged",
     "SequenceConv",
+    "SeqwaveWarning",
     "Stft",
     "Stream",
     "compat",
@@ -34,6 +38,7 @@ __all__ = [
     "info",
     "istft",
     "mirror_pad",
+    "ops",
     "sequence_conv",
     "sequence_pool",
     "set_num_threads",

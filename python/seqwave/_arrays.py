@@ -17,14 +17,14 @@ _DLPACK_HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
 
 
 def framework_of(x: object) -> Framework | None:
-    """The framework that `x` is an array of. One that is not imported yet cannot be it."""
+    """The framework that `x` is an array of, or None. It imports no framework to find out."""
     if isinstance(x, np.ndarray):
         return NUMPY
-    # Import statements and no cache, because torch.compile traces this.
+    # torch.compile traces this function. It follows an import statement, but not a cache.
     if isinstance(x, getattr(sys.modules.get("torch"), "Tensor", ())):
-        import seqwave._frameworks.torch as torch_framework
+        import seqwave.torch
 
-        return torch_framework
+        return seqwave.torch._framework
     if isinstance(x, getattr(sys.modules.get("cupy"), "ndarray", ())):
         import seqwave._frameworks.cupy as cupy_framework
 
@@ -100,6 +100,12 @@ class Constant(NamedTuple):
     def of(cls, name: str, x: object) -> Constant:
         given = untracked(name, x, "it is copied as a constant")
         return cls(given.dtype, given.framework.to_host(given.array).copy())
+
+    @classmethod
+    def ones(cls, shape: tuple[int, ...], dtype: str) -> Constant:
+        # NumPy has no bfloat16, so its bits are kept as integers.
+        ones = np.full(shape, 0x3F80, np.int16) if dtype == "bfloat16" else np.ones(shape, dtype)
+        return cls(dtype, ones)
 
     def tensor(self) -> _core.Tensor:
         return _core.tensor(NUMPY.plain("values", self.values), self.dtype)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from seqwave import _options
-from seqwave._arrays import Constant, adopt
-from seqwave._frameworks import CPU, Array
-from seqwave._operator import Operator
+from seqwave._arrays import adopt
+from seqwave._frameworks import Array
 from seqwave._plan import Plan
 
 
@@ -35,22 +34,25 @@ class SequenceConv(Plan):
         dilation: int = 1,
         groups: int = 1,
     ) -> None:
-        constants = {"weight": Constant.of("weight", weight)}
-        dtype, values = constants["weight"]
-        if values.ndim != 3:
+        _, weight = adopt("weight", weight)
+        if weight.ndim != 3:
             raise ValueError(
-                f"weight has shape {list(values.shape)}, but a plan's must be "
+                f"weight has shape {list(weight.shape)}, but a plan's must be "
                 "[taps, channels/groups, filters]"
             )
-        for role, array in (("bias", bias), ("padding_data", padding_data)):
-            if array is not None:
-                constants[role] = Constant.of(role, array)
-        options = _options.convolution(
-            None, padding_start, padding_end, act, act_param, stride, dilation, groups
+        super().__init__(
+            "sequence_conv",
+            weight=weight,
+            bias=bias,
+            padding_data=padding_data,
+            padding_start=padding_start,
+            padding_end=padding_end,
+            act=act,
+            act_param=act_param,
+            stride=stride,
+            dilation=dilation,
+            groups=groups,
         )
-        self._operator = Operator("sequence_conv", options, constants)
-        if dtype not in ("float16", "bfloat16"):  # which only a GPU can judge, on the first call
-            self._operator.plan(dtype, CPU)
 
     @classmethod
     def from_conv1d(

@@ -1,11 +1,14 @@
 """The one way from a function or a plan to a result."""
 
 import sys
+from typing import Any
 
 from seqwave._frameworks import Array
 from seqwave._operator import Operator
-from seqwave._passes import Arrays, Length, forward, values_of
+from seqwave._options import Length
+from seqwave._passes import Arrays, forward, values_of
 from seqwave._ragged import Batch, Ragged
+from seqwave._tables import TABLES
 
 
 def _has_tensor(*arguments: Array | Ragged) -> bool:
@@ -26,8 +29,20 @@ def apply(
     """Runs `operator`, by way of autograd if any argument is a torch tensor."""
     run = forward
     if _has_tensor(x, out, *arrays.values()):
-        import seqwave._autograd
+        import seqwave.torch
 
-        run = seqwave._autograd.apply
+        run = seqwave.torch._routing.apply
     result: Batch = run(operator, x, arrays, length, out)
     return result
+
+
+def call(
+    name: str,
+    x: Batch,
+    given: dict[str, Any],
+    length: Length = None,
+    out: Array | Ragged | None = None,
+) -> Batch:
+    """Runs the operator `name` once, with the options that a caller gave."""
+    options, arrays = TABLES[name].convert(given)
+    return apply(Operator(name, options), x, arrays, length, out)

@@ -15,8 +15,9 @@ from seqwave._arrays import Constant, Operand
 from seqwave._frameworks import CPU
 from seqwave._operator import Operator
 from seqwave._plan import Plan
+from seqwave._tables import TABLES
 
-_ARRAY_OPTIONS = {"window": "window_values", "filterbank": "filterbank"}
+_TABLE = TABLES["features"]
 _LONGEST_SETTINGS = 1 << 28  # one character more, and the library refuses the text
 
 
@@ -39,14 +40,14 @@ class Features(Plan):
     def _resolve(self, base: dict[str, str], overrides: dict[str, Any]) -> None:
         lines, tensors = [], {}
         for key, value in overrides.items():
-            if key in _ARRAY_OPTIONS and not isinstance(value, str | None):
-                tensors[_ARRAY_OPTIONS[key]] = Constant.of(key, value).tensor()
+            if key in _TABLE.arrays and not isinstance(value, str | None):
+                tensors[_TABLE.arrays[key].key] = Constant.of(key, value).tensor()
             else:
                 lines.append(_setting(key, value))
-        plan = _core.features(CPU, **base, overrides="\n".join(lines), **tensors)
+        plan = _core.create(_TABLE.name, {**base, "overrides": "\n".join(lines), **tensors}, CPU)
         # The settings hold the arrays too, so they are all that a pickle or a GPU's plan needs.
-        self._operator = Operator("features", {"settings": _core.features_settings(plan)}, {})
-        self._operator.keep(plan)
+        self._operator = Operator(_TABLE.name, {"settings": _core.features_settings(plan)}, {})
+        self._operator.keep(plan, self._default_dtype)
 
     @classmethod
     def from_settings(cls, settings: str, **overrides: Any) -> Features:
@@ -114,7 +115,7 @@ class Features(Plan):
         return f"Features({', '.join(f'{key}={value}' for key, value in self._info().items())})"
 
     def _host_plan(self) -> _core.Plan:
-        return self._operator.plan(self._usual_dtype, CPU)
+        return self._operator.plan(self._default_dtype, CPU)
 
     def _info(self) -> _core.FeaturesInfo:
         return _core.features_describe(self._host_plan())

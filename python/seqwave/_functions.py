@@ -2,57 +2,12 @@
 
 from collections.abc import Sequence
 
-from seqwave import _options
-from seqwave._arrays import Constant, adopt, host_integers
-from seqwave._dispatch import apply
+from seqwave._arrays import adopt
+from seqwave._dispatch import call
 from seqwave._frameworks import Array
-from seqwave._operator import Operator
-from seqwave._passes import Length, values_of
+from seqwave._options import output_length, window_key
+from seqwave._passes import values_of
 from seqwave._ragged import Batch, Ragged
-
-
-def is_array_window(window: object) -> bool:
-    return not (window is None or isinstance(window, str))
-
-
-def window_constants(window: object) -> dict[str, Constant]:
-    return {"window_values": Constant.of("window", window)} if is_array_window(window) else {}
-
-
-def checked_length(length: object) -> Length:
-    if length is None:
-        return None
-    if isinstance(length, Sequence) or getattr(length, "shape", None):
-        return host_integers("length", length)
-    if (samples := _options.integer("length", length)) < 0:
-        raise ValueError(f"length is {samples}, but must not be negative")
-    return samples
-
-
-def _is_int_pair(pair: object) -> bool:
-    return isinstance(pair, list | tuple) and [type(pad) for pad in pair] == [int, int]
-
-
-def _paddings(paddings: object) -> tuple[tuple[int, int], ...]:
-    # The usual form skips NumPy, which is slower and which torch.compile could not fold away.
-    if isinstance(paddings, list | tuple) and paddings and all(map(_is_int_pair, paddings)):
-        return tuple(
-            (_options.integer("paddings", before), _options.integer("paddings", after))
-            for before, after in paddings
-        )
-    pairs = host_integers("paddings", paddings)
-    if pairs.ndim != 2 or pairs.shape[1] != 2:
-        raise ValueError(f"paddings has shape {list(pairs.shape)}, but must have shape [rank, 2]")
-    return tuple((before, after) for before, after in pairs.tolist())
-
-
-def padding_operator(paddings: object, mode: object, repeat: object) -> Operator:
-    options = {
-        "paddings": _paddings(paddings),
-        "mode": _options.text("mode", mode),
-        "repeat": _options.flag("repeat", repeat),
-    }
-    return Operator("mirror_pad", options)
 
 
 def mirror_pad(
@@ -74,7 +29,7 @@ def mirror_pad(
     >>> mirror_pad(Ragged(np.array([1, 2, 3]), [0, 2, 3]), [[1, 0]], "symmetric").values.tolist()
     [1, 1, 2, 3, 3]
     """
-    return apply(padding_operator(paddings, mode, repeat), x, {}, out=out)
+    return call("mirror_pad", x, {"paddings": paddings, "mode": mode, "repeat": repeat}, out=out)
 
 
 def stft(
@@ -105,17 +60,20 @@ def stft(
     >>> stft(Ragged(np.zeros(2400, np.float32), [0, 1600, 2400]), 400, 160)
     Ragged(complex64 [17, 201], lengths=[11,  6])
     """
-    arrays = {}
-    if is_array_window(window):
-        _, arrays["window"] = adopt("window", window)
-        if win_length is None and arrays["window"].ndim == 1:
-            win_length = arrays["window"].shape[0]
-    options = _options.transform(
-        n_fft, hop_length, win_length, window, center, normalized, onesided, return_complex,
-        window_align, time_major,
-    )  # fmt: skip
-    options["pad_mode"] = _options.text("pad_mode", pad_mode)
-    return apply(Operator("stft", options), x, arrays, out=out)
+    options = {
+        "n_fft": n_fft,
+        "hop_length": hop_length,
+        "win_length": win_length,
+        window_key(window): window,
+        "center": center,
+        "normalized": normalized,
+        "onesided": onesided,
+        "return_complex": return_complex,
+        "window_align": window_align,
+        "time_major": time_major,
+        "pad_mode": pad_mode,
+    }
+    return call("stft", x, options, out=out)
 
 
 def istft(
@@ -142,12 +100,19 @@ def istft(
     >>> np.allclose(istft(stft(x, 64, window="hann"), 64, window="hann", length=1000), x)
     True
     """
-    options = _options.transform(
-        n_fft, hop_length, win_length, window, center, normalized, onesided, return_complex,
-        window_align, time_major,
-    )  # fmt: skip
-    arrays = {"window": adopt("window", window)[1]} if is_array_window(window) else {}
-    return apply(Operator("istft", options), spec, arrays, checked_length(length))
+    options = {
+        "n_fft": n_fft,
+        "hop_length": hop_length,
+        "win_length": win_length,
+        window_key(window): window,
+        "center": center,
+        "normalized": normalized,
+        "onesided": onesided,
+        "return_complex": return_complex,
+        "window_align": window_align,
+        "time_major": time_major,
+    }
+    return call("istft", spec, options, output_length(length))
 
 
 def sequence_conv(
@@ -176,19 +141,23 @@ def sequence_conv(
     >>> sequence_conv(x, np.array([[1.0], [10.0], [100.0]])).values.ravel().tolist()
     [210.0, 321.0, 32.0, 40.0]
     """
-    given = {"weight": weight, "bias": bias, "padding_data": padding_data}
-    arrays = {
-        role: adopt(role, array)[1]
-        for role, array in given.items()
-        if array is not None or role == "weight"
+    (_, weight), (_, rows) = adopt("weight", weight), adopt("x", values_of(x))
+    # Paddle's weight does not show how many taps it has, unless the channels are known.
+    channels = rows.shape[-1] if rows.ndim and weight.ndim == 2 else None
+    options = {
+        "weight": weight,
+        "bias": bias,
+        "padding_data": padding_data,
+        "channels": channels,
+        "padding_start": padding_start,
+        "padding_end": padding_end,
+        "act": act,
+        "act_param": act_param,
+        "stride": stride,
+        "dilation": dilation,
+        "groups": groups,
     }
-    _, rows = adopt("x", values_of(x))
-    channels = rows.shape[-1] if rows.ndim and arrays["weight"].ndim == 2 else None
-    options = _options.convolution(
-        channels, padding_start, padding_end, act, act_param, stride, dilation, groups
-    )
-    options["weight_shape"] = tuple(arrays["weight"].shape)
-    return apply(Operator("sequence_conv", options), x, arrays, out=out)
+    return call("sequence_conv", x, options, out=out)
 
 
 def sequence_pool(x: Array | Ragged, pool_type: str, pad_value: float = 0) -> Array:
@@ -200,9 +169,4 @@ def sequence_pool(x: Array | Ragged, pool_type: str, pad_value: float = 0) -> Ar
     >>> sequence_pool(Ragged(np.array([[1.0], [2.0], [4.0]]), [0, 2, 2, 3]), "sum", -1).tolist()
     [[3.0], [-1.0], [4.0]]
     """
-    options = {
-        "pool_type": _options.text("pool_type", pool_type),
-        "pad_value": _options.real("pad_value", pad_value),
-    }
-    # Not cached: its plan costs nothing, and a key could not tell -0.0 from 0.0.
-    return apply(Operator("sequence_pool", options, {}), x, {})
+    return call("sequence_pool", x, {"pool_type": pool_type, "pad_value": pad_value})

@@ -24,7 +24,11 @@ class Offsets:
         self._on_current_stream()
 
     def _on_current_stream(self) -> _core.Tensor | None:
-        """Allocators reuse memory in the order of its own stream, so no other may read a copy."""
+        """The device's copy of the offsets, uploaded again if the current stream has changed.
+
+        An allocator may reuse memory once its own stream is done with it, so a copy is safe to read
+        only on the stream that allocated it.
+        """
         if self._gpu is None:
             return None
         framework, device = self._gpu
@@ -35,8 +39,8 @@ class Offsets:
             copy = self._device_copy = (stream, tensor)
         return copy[1]
 
-    def cut(self, values: _core.Tensor) -> _core.Tensor:
-        """`values` as a ragged batch."""
+    def attach(self, values: _core.Tensor) -> _core.Tensor:
+        """`values` with these offsets, as a ragged tensor."""
         return _core.ragged(values, self._host_tensor, self._on_current_stream())
 
 

@@ -3,65 +3,89 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, TypeAlias
 
 from seqwave import _core
 from seqwave._arrays import Constant
 from seqwave._frameworks import CPU
 from seqwave._options import Options
+from seqwave._tables import TABLES
+from seqwave._warnings import warn_of_options
 
 CACHED_PLANS = 32
 
+RunArrays: TypeAlias = tuple[tuple[str, str, tuple[int, ...]], ...]
+"""The role, type and shape of each array that a run will bring."""
+
 
 class Operator:
-    """`kind` names the function of _core that makes a plan from `options` and `constants`.
+    """`options` holds plain values and `constants` arrays, both under the keys of the table.
 
-    An operator with `constants`, even none, owns its plans. The others are the plain functions':
-    their scalar options say everything, so they share one cache.
+    With `constants`, even an empty dict, the operator owns its plans. With None it serves one call
+    of a plain function, and takes its plan from a cache that all such calls share.
     """
 
-    __slots__ = ("__weakref__", "_plans", "constants", "kind", "options")
+    __slots__ = ("__weakref__", "_plans", "constants", "options", "table")
 
     def __init__(
-        self, kind: str, options: Options, constants: dict[str, Constant] | None = None
+        self, name: str, options: Options, constants: dict[str, Constant] | None = None
     ) -> None:
-        self.kind = kind
+        self.table = TABLES[name]
         self.options = options
         self.constants = constants
         self._plans: dict[tuple[str | None, int], _core.Plan] = {}
 
-    def plan(self, dtype: str, device: int) -> _core.Plan:
-        """The plan for input of this type, or for a weight of this type that a run brings."""
-        typed = self.kind in ("stft", "istft") or "weight_shape" in self.options
-        key = (dtype if typed else None, device)
+    def plan(self, dtype: str, device: int, run_arrays: RunArrays = ()) -> _core.Plan:
+        """The plan for input of this type on this device."""
+        table = self.table
+        key = (dtype if table.input_type else None, device)
         if self.constants is None:
-            return _cached_plan(self.kind, *key, tuple(self.options.items()))
+            # Equality cannot tell -0.0 from 0.0, so real options join the cache's key as text too.
+            reals = repr(list(map(self.options.get, table.reals))) if table.reals else ""
+            return _cached_plan(table.name, *key, tuple(self.options.items()), run_arrays, reals)
         if key not in self._plans:
-            tensors = {name: constant.tensor() for name, constant in self.constants.items()}
-            # Threads may race to here. They all go on with the first plan that arrives.
-            self._plans.setdefault(key, _create(self.kind, *key, self.options | tensors))
+            plan = self.create(*key, run_arrays)
+            warn_of_options(plan, again=False)
+            self._plans.setdefault(key, plan)  # If threads race, they all use the first plan.
         return self._plans[key]
 
-    def with_window(self, window: Constant) -> Operator:
-        """This istft with a window, which C takes only when it makes a plan."""
-        return Operator(self.kind, self.options, {"window_values": window})
+    def check(self, dtype: str, run_arrays: RunArrays = ()) -> None:
+        """Makes the CPU's plan now, so that errors and warnings come where the options stand."""
+        self.keep(self.create(dtype, CPU, run_arrays), dtype)
 
-    def keep(self, plan: _core.Plan) -> None:
-        """Takes a CPU plan that is already made, of an operator that needs one for all types."""
-        self._plans[None, CPU] = plan
+    def keep(self, plan: _core.Plan, dtype: str) -> None:
+        """Takes a plan that was made for the CPU, and shows its warnings."""
+        warn_of_options(plan, again=True)
+        self._plans[dtype if self.table.input_type else None, CPU] = plan
 
+    def any_plan(self) -> _core.Plan | None:
+        """The first plan that the operator made, if it has made one."""
+        return next(iter(self._plans.values()), None)
 
-def _create(kind: str, dtype: str | None, device: int, options: Options) -> _core.Plan:
-    if dtype and "weight_shape" in options:
-        options["weight"] = _core.tensor(options.pop("weight_shape"), dtype)
-    elif dtype:
-        options["dtype"] = dtype
-    plan: _core.Plan = getattr(_core, kind)(device, **options)
-    return plan
+    def create(self, dtype: str | None, device: int, run_arrays: RunArrays = ()) -> _core.Plan:
+        """A new plan, which is not kept and shows no warning."""
+        table = self.table
+        values = self.options | {key: c.tensor() for key, c in (self.constants or {}).items()}
+        if table.input_type:
+            values[table.input_type.key] = dtype
+        for role, array_dtype, shape in run_arrays:
+            if (option := table.arrays[role]).required:
+                values[option.key] = _core.tensor(shape, array_dtype)
+            # The plan never sees a window that a run brings, so it has to be told the length.
+            elif role == "window" and len(shape) == 1 and values.get("win_length") is None:
+                values["win_length"] = shape[0]
+        return _core.create(table.name, values, device)
 
 
 @functools.lru_cache(maxsize=CACHED_PLANS)
 def _cached_plan(
-    kind: str, dtype: str | None, device: int, options: tuple[tuple[str, Any], ...]
+    name: str,
+    dtype: str | None,
+    device: int,
+    options: tuple[tuple[str, Any], ...],
+    run_arrays: RunArrays,
+    _reals: str,
 ) -> _core.Plan:
-    return _create(kind, dtype, device, dict(options))
+    plan = Operator(name, dict(options)).create(dtype, device, run_arrays)
+    warn_of_options(plan, again=False)
+    return plan

@@ -2,11 +2,18 @@
 
 import numbers
 import operator
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-Options = dict[str, Any]
+from seqwave._arrays import host_integers
+
+Options: TypeAlias = dict[str, Any]
+
+Length: TypeAlias = int | NDArray[np.int64] | None
+"""The length that a caller chose for a result: one for all clips, one for each, or None."""
 
 
 def _wrong_type(name: str, value: object, wanted: str) -> TypeError:
@@ -54,10 +61,6 @@ def flag(name: str, value: object) -> bool:
     raise _wrong_type(name, value, "True or False")
 
 
-def optional_flag(name: str, value: object) -> bool | None:
-    return None if value is None else flag(name, value)
-
-
 def text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise _wrong_type(name, value, "a string")
@@ -66,51 +69,30 @@ def text(name: str, value: object) -> str:
     return value if type(value) is str else str.__str__(value)
 
 
-def transform(
-    n_fft: object,
-    hop_length: object,
-    win_length: object,
-    window: object,
-    center: object,
-    normalized: object,
-    onesided: object,
-    return_complex: object,
-    window_align: object,
-    time_major: object,
-) -> Options:
-    """What stft and istft have in common. A window that is an array is left to the caller."""
-    return {
-        "n_fft": integer("n_fft", n_fft),
-        "hop_length": optional_integer("hop_length", hop_length),
-        "win_length": optional_integer("win_length", win_length),
-        "window": text("window", window) if isinstance(window, str) else None,
-        "center": flag("center", center),
-        "normalized": flag("normalized", normalized),
-        "onesided": optional_flag("onesided", onesided),
-        "return_complex": flag("return_complex", return_complex),
-        "window_align": text("window_align", window_align),
-        "time_major": optional_flag("time_major", time_major),
-    }
+def _is_int_pair(pair: object) -> bool:
+    return isinstance(pair, list | tuple) and [type(item) for item in pair] == [int, int]
 
 
-def convolution(
-    channels: object,
-    padding_start: object,
-    padding_end: object,
-    act: object,
-    act_param: object,
-    stride: object,
-    dilation: object,
-    groups: object,
-) -> Options:
-    return {
-        "channels": optional_integer("channels", channels),
-        "padding_start": optional_integer("padding_start", padding_start),
-        "padding_end": optional_integer("padding_end", padding_end),
-        "act": None if act is None else text("act", act),
-        # Adding zero turns -0.0 into 0.0, from which a cache key cannot tell it.
-        "act_param": None if act_param is None else real("act_param", act_param) + 0.0,
-        "stride": integer("stride", stride),
-        "dilation": integer("dilation", dilation),
-        "groups": integer("groups", groups),
-    }
+def pairs(name: str, value: object) -> tuple[tuple[int, int], ...]:
+    # Plain lists skip NumPy, which is slower and which torch.compile cannot treat as a constant.
+    if isinstance(value, list | tuple) and value and all(map(_is_int_pair, value)):
+        return tuple((integer(name, before), integer(name, after)) for before, after in value)
+    array = host_integers(name, value)
+    if array.ndim != 2 or array.shape[1] != 2:
+        raise ValueError(f"{name} has shape {list(array.shape)}, but must have shape [rank, 2]")
+    return tuple((before, after) for before, after in array.tolist())
+
+
+def output_length(length: object) -> Length:
+    if length is None:
+        return None
+    if isinstance(length, Sequence) or getattr(length, "shape", None):
+        return host_integers("length", length)
+    if (samples := integer("length", length)) < 0:
+        raise ValueError(f"length is {samples}, but must not be negative")
+    return samples
+
+
+def window_key(window: object) -> str:
+    """Python's `window` is a name or an array. The tables have an option for each."""
+    return "window" if window is None or isinstance(window, str) else "window_values"

@@ -13,13 +13,12 @@ from seqwave._arrays import Constant, Operand, adopt, allocate, framework_of
 from seqwave._frameworks import CPU, Array
 from seqwave._offsets import Offsets, from_lengths
 from seqwave._operator import Operator
+from seqwave._options import Length
 from seqwave._ragged import Ragged
+from seqwave._warnings import warn_of_input
 
 Arrays: TypeAlias = Mapping[str, Array]
-"""What a run brings beside its input, by role: window, weight, bias, padding_data."""
-
-Length: TypeAlias = int | NDArray[np.int64] | None
-"""Of the result of istft: for all clips, for each, or the default."""
+"""The arrays of one call other than its input, by role, such as "weight"."""
 
 
 def values_of(x: Array | Ragged) -> Array:
@@ -29,7 +28,7 @@ def values_of(x: Array | Ragged) -> Array:
 def _view(name: str, x: Array | Ragged) -> tuple[Operand, _core.Tensor]:
     if isinstance(x, Ragged):
         values = Operand(name, x.values)
-        return values, x._offsets.cut(values.tensor)
+        return values, x._offsets.attach(values.tensor)
     values = Operand(name, x)
     return values, values.tensor
 
@@ -37,18 +36,25 @@ def _view(name: str, x: Array | Ragged) -> tuple[Operand, _core.Tensor]:
 def _prepare(
     operator: Operator, x: Array | Ragged, arrays: Arrays
 ) -> tuple[_core.Plan, Operand, dict[str, _core.Tensor]]:
+    """The plan for this call, its input, and the tensors that the run takes, by role."""
     values, tensor = _view("x", x)
-    tensors, dtype = {"input": tensor}, values.dtype
-    if operator.kind == "istft" and "window" in arrays:
-        if (device := Operand("window", arrays["window"]).device) not in (CPU, values.device):
-            raise ValueError(f"window is on cuda:{device}, but the spectrum is not")
-        operator, arrays = operator.with_window(Constant.of("window", arrays["window"])), {}
+    tensors = {"input": tensor}
+    if not arrays:
+        return operator.plan(values.dtype, values.device), values, tensors
+
+    table, run_arrays, constants = operator.table, [], {}
     for role, array in arrays.items():
-        operand = Operand(role, array)
-        tensors[role] = operand.tensor
-        if role == "weight":
-            dtype = operand.dtype
-    return operator.plan(dtype, values.device), values, tensors
+        operand, option = Operand(role, array), table.arrays[role]
+        if option.per_run:
+            tensors[role] = operand.tensor
+            run_arrays.append((role, operand.dtype, tuple(array.shape)))
+        elif operand.device in (CPU, values.device):
+            constants[option.key] = Constant.of(role, array)
+        else:
+            raise ValueError(f"{role} is on cuda:{operand.device}, but the input is not")
+    if constants:  # C takes these only when it makes a plan, so this call needs a plan of its own.
+        operator = Operator(table.name, operator.options, constants)
+    return operator.plan(values.dtype, values.device, tuple(run_arrays)), values, tensors
 
 
 def _run(plan: _core.Plan, tensors: dict[str, _core.Tensor], x: Operand, backward: bool) -> None:
@@ -62,13 +68,13 @@ def _run(plan: _core.Plan, tensors: dict[str, _core.Tensor], x: Operand, backwar
     _core.run(plan, tensors, backward, x.framework.stream(x.device))
 
 
-def describe(
+def _describe(
     operator: Operator, plan: _core.Plan, x: _core.Tensor, ragged: bool, length: Length = None
 ) -> tuple[str, tuple[int, ...], NDArray[np.int64] | None]:
     """The result's type, shape and offsets. `x` needs no data."""
     dtype, shape = _core.output_shape(plan, x)
     offsets = None
-    if ragged and operator.kind != "sequence_pool":
+    if ragged and not operator.table.reduces:
         offsets = np.frombuffer(_core.output_offsets(plan, x), np.int64)
     if length is None:
         return dtype, shape, offsets
@@ -78,7 +84,7 @@ def describe(
         if np.shape(length) not in ((), (clips,)):
             raise ValueError(f"length has {np.size(length)} numbers, but there are {clips} clips")
         offsets = from_lengths("length", np.broadcast_to(length, clips))
-        shape = (int(offsets[-1]),)
+        shape = (int(offsets[-1]), *shape[1:])
     elif isinstance(length, int):
         shape = (*shape[:-1], length)
     else:
@@ -115,14 +121,15 @@ def forward(
 ) -> Any:
     """The result, in the framework and on the device of `x`."""
     plan, values, tensors = _prepare(operator, x, arrays)
-    dtype, shape, host = describe(operator, plan, tensors["input"], isinstance(x, Ragged), length)
+    dtype, shape, host = _describe(operator, plan, tensors["input"], isinstance(x, Ragged), length)
+    warn_of_input(plan, tensors["input"])
     if out is None:
         result, output = allocate(values.framework, shape, dtype, values.device)
     else:
         target = _open_out(out, shape, host)
         result, output = target.array, target.tensor
     offsets = None if host is None else Offsets(host, values.framework, values.device)
-    tensors["output"] = offsets.cut(output) if offsets else output
+    tensors["output"] = offsets.attach(output) if offsets else output
     _run(plan, tensors, values, backward=False)
 
     if out is not None:
@@ -146,7 +153,7 @@ def backward(
     """The gradients of "input" and of those `arrays` that are `wanted`, as dense arrays.
 
     `grad_output` is ragged if the result was. `output`, the result, can save computing it again.
-    mirror_pad, stft and istft read no value of `x`, which may then be one element, broadcast.
+    A linear operator reads only the shape of `x`, which may then be one element, broadcast.
     """
     plan, values, tensors = _prepare(operator, x, arrays)
     _, tensors["grad_output"] = _view("grad_output", grad_output)
@@ -157,6 +164,6 @@ def backward(
         shape = tuple((values.array if role == "input" else arrays[role]).shape)
         gradients[role], tensor = allocate(values.framework, shape, values.dtype, values.device)
         ragged = role == "input" and isinstance(x, Ragged)
-        tensors[f"grad_{role}"] = x._offsets.cut(tensor) if ragged else tensor
+        tensors[f"grad_{role}"] = x._offsets.attach(tensor) if ragged else tensor
     _run(plan, tensors, values, backward=True)
     return gradients

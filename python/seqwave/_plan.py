@@ -1,13 +1,16 @@
-"""What all plans share."""
+"""The class Plan, which serves any operator and is the base of the plans with own names."""
 
 from typing import Any
 
+from seqwave import _core
 from seqwave._arrays import Constant
 from seqwave._dispatch import apply
-from seqwave._frameworks import Array
+from seqwave._frameworks import CPU, Array
 from seqwave._operator import Operator
+from seqwave._options import Length, output_length, text
 from seqwave._ragged import Batch, Ragged
 from seqwave._stream import Stream
+from seqwave._tables import find_table
 
 PICKLE_VERSION = 1
 
@@ -15,31 +18,70 @@ PICKLE_VERSION = 1
 class Plan:
     """An operator with its options and its own copy of its arrays.
 
-    It never changes, serves inputs on any device, and may be shared between threads.
+    It never changes, serves inputs on any device, and may be shared between threads. `name` and
+    `options` are those of a function in `seqwave.ops`. `print(plan)` shows every option and the
+    kernel that the plan chose.
+
+    >>> Plan("mirror_pad", paddings=[[2, 0]])(np.array([1, 2, 3])).tolist()
+    [3, 2, 1, 2, 3]
     """
 
     _operator: Operator
-    _usual_dtype = "float32"  # of the input: what options are checked with, and streams start with
+    _length: Length = None
+
+    def __init__(self, name: str, /, **options: Any) -> None:
+        table = find_table(text("name", name))
+        if table.any_length:
+            self._length = output_length(options.pop("length", None))
+        table.check_keys(options)
+        values, arrays = table.convert(options)
+        constants = {table.arrays[role].key: Constant.of(role, a) for role, a in arrays.items()}
+        self._operator = Operator(table.name, values, constants)
+        if not self._needs_gpu():
+            self._operator.check(self._default_dtype)
 
     def __call__(self, x: Batch, out: Array | Ragged | None = None) -> Batch:
         """The result for `x`, written to `out` if that is given."""
-        return apply(self._operator, x, {}, out=out)
+        return apply(self._operator, x, {}, self._length, out)
 
     def stream(self) -> Stream:
         """A new stream, which takes one sequence in chunks."""
-        return Stream(self._operator, self._usual_dtype)
+        if not isinstance(self._length, int | None):
+            raise ValueError("length has a number per clip, but a stream takes one sequence")
+        return Stream(self._operator, self._default_dtype, self._length)
+
+    @property
+    def _default_dtype(self) -> str:
+        """The type of input that is assumed until one arrives."""
+        option = self._operator.table.input_type
+        return str(option.default) if option and option.default else "float32"
+
+    def _needs_gpu(self) -> bool:
+        """Whether a weight is in half precision. Only a GPU can check that, on the first call."""
+        operator = self._operator
+        return any(
+            operator.table.options[key].required and dtype in ("float16", "bfloat16")
+            for key, (dtype, _) in (operator.constants or {}).items()
+        )
+
+    def __str__(self) -> str:
+        operator = self._operator
+        plan = operator.any_plan() if self._needs_gpu() else operator.plan(self._default_dtype, CPU)
+        return repr(self) if plan is None else _core.plan_text(plan).rstrip()
 
     def __repr__(self) -> str:
-        parts = [f"{k}={v!r}" for k, v in self._operator.options.items() if v is not None]
-        for name, (dtype, values) in (self._operator.constants or {}).items():
-            parts.append(f"{name}=<{dtype} {list(values.shape)}>")
+        operator = self._operator
+        parts = [repr(operator.table.name)] if type(self) is Plan else []
+        parts += [f"{k}={v!r}" for k, v in operator.options.items() if v is not None]
+        for key, (dtype, values) in (operator.constants or {}).items():
+            parts.append(f"{key}=<{dtype} {list(values.shape)}>")
         return f"{type(self).__name__}({', '.join(parts)})"
 
     def __getstate__(self) -> dict[str, Any]:
         operator = self._operator
         return {
             "version": PICKLE_VERSION,
-            "kind": operator.kind,
+            "kind": operator.table.name,
             "options": operator.options,
             "arrays": {name: tuple(array) for name, array in (operator.constants or {}).items()},
             "attributes": {k: v for k, v in vars(self).items() if k != "_operator"},
@@ -51,10 +93,11 @@ class Plan:
                 f"the pickled plan has format version {state.get('version')}, "
                 f"but this release reads version {PICKLE_VERSION}"
             )
-        # An out-of-band buffer stays its sender's, so the arrays are copied here too.
+        # With pickle's out-of-band buffers, the arrays may still share the sender's memory.
         constants = {
             name: Constant(dtype, values.copy())
             for name, (dtype, values) in state["arrays"].items()
         }
-        self._operator = Operator(state["kind"], state["options"], constants)
+        # An option that the pickle lacks was added later, and the library gives it its default.
+        self._operator = Operator(find_table(state["kind"]).name, state["options"], constants)
         vars(self).update(state["attributes"])

@@ -43,7 +43,7 @@ class Ragged:
                 "or one LoD level of that shape"
             )
         self._offsets = Offsets(host, framework, framework.device(self._values))
-        _core.check(self._offsets.cut(_core.tensor(tuple(self._values.shape), "uint8")))
+        _core.check(self._offsets.attach(_core.tensor(tuple(self._values.shape), "uint8")))
 
     @classmethod
     def _of(cls, values: Array, offsets: Offsets) -> Ragged:
@@ -125,7 +125,9 @@ class Ragged:
         return f"Ragged({self._values.dtype} {list(self._values.shape)}, lengths={lengths})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ragged, (self._values, self.offsets)
+        # torch.load refuses NumPy arrays by default, so a tensor's offsets are saved as a list.
+        in_numpy = isinstance(self._values, np.ndarray)
+        return Ragged, (self._values, self.offsets if in_numpy else self.offsets.tolist())
 
     @classmethod
     def from_list(cls, arrays: Iterable[Array]) -> Ragged:

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 
-from seqwave import _options
 from seqwave._dispatch import apply
-from seqwave._frameworks import CPU, Array
-from seqwave._functions import checked_length, window_constants
-from seqwave._operator import Operator
+from seqwave._frameworks import Array
+from seqwave._options import output_length, window_key
 from seqwave._plan import Plan
 from seqwave._ragged import Batch, Ragged
-from seqwave._stream import Stream
 
 
 class Stft(Plan):
@@ -35,13 +32,20 @@ class Stft(Plan):
         window_align: str = "center",
         time_major: bool | None = None,
     ) -> None:
-        options = _options.transform(
-            n_fft, hop_length, win_length, window, center, normalized, onesided, return_complex,
-            window_align, time_major,
-        )  # fmt: skip
-        options["pad_mode"] = _options.text("pad_mode", pad_mode)
-        self._operator = Operator("stft", options, window_constants(window))
-        self._operator.plan(self._usual_dtype, CPU)
+        super().__init__(
+            "stft",
+            n_fft=n_fft,
+            hop_length=hop_length,
+            win_length=win_length,
+            center=center,
+            normalized=normalized,
+            onesided=onesided,
+            return_complex=return_complex,
+            window_align=window_align,
+            time_major=time_major,
+            pad_mode=pad_mode,
+            **{window_key(window): window},
+        )
 
 
 class Istft(Plan):
@@ -52,8 +56,6 @@ class Istft(Plan):
     >>> plan(spectrum).shape, plan(spectrum, length=1000).shape
     ((992,), (1000,))
     """
-
-    _usual_dtype = "complex64"
 
     def __init__(
         self,
@@ -70,13 +72,20 @@ class Istft(Plan):
         window_align: str = "center",
         time_major: bool | None = None,
     ) -> None:
-        options = _options.transform(
-            n_fft, hop_length, win_length, window, center, normalized, onesided, return_complex,
-            window_align, time_major,
-        )  # fmt: skip
-        self._length = checked_length(length)
-        self._operator = Operator("istft", options, window_constants(window))
-        self._operator.plan(self._usual_dtype, CPU)
+        super().__init__(
+            "istft",
+            n_fft=n_fft,
+            hop_length=hop_length,
+            win_length=win_length,
+            center=center,
+            normalized=normalized,
+            onesided=onesided,
+            return_complex=return_complex,
+            window_align=window_align,
+            time_major=time_major,
+            length=length,
+            **{window_key(window): window},
+        )
 
     def __call__(
         self,
@@ -86,11 +95,5 @@ class Istft(Plan):
         length: int | Sequence[int] | Array | None = None,
     ) -> Batch:
         """The samples of the spectrum `x`, written to `out` if that is given."""
-        samples = self._length if length is None else checked_length(length)
+        samples = self._length if length is None else output_length(length)
         return apply(self._operator, x, {}, samples, out)
-
-    def stream(self) -> Stream:
-        """A new stream, which takes frames `[n, bins]` and returns samples."""
-        if not isinstance(self._length, int | None):
-            raise ValueError("length has a number per clip, but a stream takes one sequence")
-        return Stream(self._operator, self._usual_dtype, self._length)

@@ -8,7 +8,7 @@
 
 #include "seqwave/seqwave.h"
 
-#define PLAN_CAPSULE "seqwave.plan"
+#define PLAN_CAPSULE "seqwave.plan" /* its context is not NULL once input warnings are muted */
 
 /* Assigns the status of a call during which other Python threads may run. */
 #define WITHOUT_GIL(status, call)                                                                  \
@@ -21,6 +21,9 @@
 /* Raises the library's last message as the exception that suits `status`, and returns NULL. */
 PyObject *raise_status(sqw_status status);
 PyObject *none_or_raise(sqw_status status);
+
+/* Appends `item` and drops the reference to it. On failure, or if it is NULL, clears the list. */
+void append_or_clear(PyObject **list, PyObject *item);
 
 /* The pair (dtype, shape). */
 PyObject *describe_tensor(const sqw_tensor *tensor);

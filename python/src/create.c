@@ -1,31 +1,123 @@
-/* Makes plans. Each operator's keyword arguments are the fields of its options. */
+/* Hands the operators' tables to Python, and makes a plan from an operator's name. */
 #include "binding.h"
 
-static int to_bool(PyObject *object, void *flag)
+static const char *const type_names[] = {
+    [SQW_VALUE_NONE] = "none",   [SQW_VALUE_INTEGER] = "integer", [SQW_VALUE_REAL] = "real",
+    [SQW_VALUE_BOOL] = "bool",   [SQW_VALUE_TEXT] = "text",       [SQW_VALUE_DTYPE] = "dtype",
+    [SQW_VALUE_PAIRS] = "pairs", [SQW_VALUE_ARRAY] = "array",
+};
+
+static PyObject *has_flag(uint32_t flags, uint32_t flag)
 {
-    const int truth = PyObject_IsTrue(object);
-    *(bool *)flag = truth > 0;
-    return truth >= 0;
+    return flags & flag ? Py_True : Py_False;
 }
 
-/* A CUDA device's index, or -1 for the CPU. */
-static int to_device(PyObject *object, void *device)
+static PyObject *describe_default(const sqw_value *value)
 {
-    const int32_t index = (int32_t)PyLong_AsLong(object);
-    *(sqw_device *)device = index < 0 ? (sqw_device){SQW_CPU, 0} : (sqw_device){SQW_CUDA, index};
+    switch (value->type) {
+    case SQW_VALUE_INTEGER:
+        return PyLong_FromLongLong(value->integer);
+    case SQW_VALUE_REAL:
+        return PyFloat_FromDouble(value->real);
+    case SQW_VALUE_BOOL:
+        return PyBool_FromLong(value->integer != 0);
+    case SQW_VALUE_TEXT:
+        return Py_BuildValue("z", value->text);
+    case SQW_VALUE_DTYPE:
+        return PyUnicode_FromString(sqw_dtype_name((sqw_dtype)value->integer));
+    default:
+        Py_RETURN_NONE;
+    }
+}
+
+static PyObject *describe_option(const sqw_option_info *option)
+{
+    const uint32_t flags = option->flags;
+    return Py_BuildValue(
+        "{ss ss ss sN ss sO sO sO sO}", "key", option->key, "help", option->help, "type",
+        type_names[option->type], "default", describe_default(&option->default_value), "role",
+        option->role ? option->role : option->key, "required", has_flag(flags, SQW_OPTION_REQUIRED),
+        "nullable", has_flag(flags, SQW_OPTION_NULLABLE), "per_run",
+        has_flag(flags, SQW_OPTION_PER_RUN), "has_gradient",
+        has_flag(flags, SQW_OPTION_HAS_GRADIENT));
+}
+
+static PyObject *describe_operator(const sqw_operator_info *op)
+{
+    PyObject *options = PyList_New(0);
+    for (int i = 0; options && sqw_option_at(op, i); i++)
+        append_or_clear(&options, describe_option(sqw_option_at(op, i)));
+    return Py_BuildValue("{ss ss sN sO sO sO}", "name", op->name, "summary", op->summary, "options",
+                         options, "is_linear", has_flag(op->traits, SQW_IS_LINEAR), "any_length",
+                         has_flag(op->traits, SQW_ANY_LENGTH), "reduces",
+                         has_flag(op->traits, SQW_REDUCES));
+}
+
+static PyObject *operators(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    PyObject *tables = PyList_New(0);
+    for (int i = 0; tables && sqw_operator_at(i); i++)
+        append_or_clear(&tables, describe_operator(sqw_operator_at(i)));
+    return tables;
+}
+
+static bool is_dtype_option(const sqw_operator_info *op, const char *key)
+{
+    for (int i = 0; sqw_option_at(op, i); i++)
+        if (!strcmp(sqw_option_at(op, i)->key, key))
+            return sqw_option_at(op, i)->type == SQW_VALUE_DTYPE;
+    return false;
+}
+
+/* The caller frees value->pairs, even after a failure. */
+static bool read_pairs(PyObject *tuple, sqw_value *value)
+{
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    int64_t *pairs = PyMem_Calloc((size_t)count, 2 * sizeof *pairs);
+    if (!pairs) {
+        PyErr_NoMemory();
+        return false;
+    }
+    value->pairs = pairs;
+    value->integer = count;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "O&O&", to_integer, &pairs[2 * i],
+                              to_integer, &pairs[2 * i + 1]))
+            return false;
+    return true;
+}
+
+/* The Python type decides the value's type, and the library checks that against the table. */
+static bool read_value(const sqw_operator_info *op, PyObject *key, PyObject *object,
+                       sqw_value *value)
+{
+    value->key = PyUnicode_AsUTF8AndSize(key, NULL);
+    if (!value->key)
+        return false;
+    if (object == Py_None) {
+        value->type = SQW_VALUE_NONE;
+    } else if (is_dtype_option(op, value->key)) {
+        sqw_dtype dtype = SQW_FLOAT32;
+        to_dtype(object, &dtype);
+        value->type = SQW_VALUE_DTYPE;
+        value->integer = dtype;
+    } else if (PyLong_Check(object)) {
+        value->type = PyBool_Check(object) ? SQW_VALUE_BOOL : SQW_VALUE_INTEGER;
+        value->integer = PyLong_AsLongLong(object);
+    } else if (PyFloat_Check(object)) {
+        value->type = SQW_VALUE_REAL;
+        value->real = PyFloat_AsDouble(object);
+    } else if (PyUnicode_Check(object)) {
+        value->type = SQW_VALUE_TEXT;
+        value->text = PyUnicode_AsUTF8AndSize(object, NULL);
+    } else if (PyTuple_Check(object)) {
+        value->type = SQW_VALUE_PAIRS;
+        return read_pairs(object, value);
+    } else {
+        value->type = SQW_VALUE_ARRAY;
+        return to_tensor(object, &value->array);
+    }
     return !PyErr_Occurred();
-}
-
-static int to_paddings(PyObject *pairs, void *pad_options)
-{
-    sqw_mirror_pad_options *options = pad_options;
-    const Py_ssize_t rank = PyTuple_Size(pairs);
-    options->rank = (int32_t)Py_MIN(rank, INT32_MAX);
-    for (int axis = 0; axis < Py_MIN(rank, SQW_MAX_RANK); axis++)
-        if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, axis), "O&O&", to_integer,
-                              &options->paddings[axis][0], to_integer, &options->paddings[axis][1]))
-            return 0;
-    return rank >= 0;
 }
 
 static void destroy_plan(PyObject *capsule)
@@ -33,8 +125,11 @@ static void destroy_plan(PyObject *capsule)
     sqw_plan_destroy(PyCapsule_GetPointer(capsule, PLAN_CAPSULE));
 }
 
-static PyObject *wrap_plan(sqw_status status, sqw_plan *plan)
+static PyObject *new_plan(const char *name, const sqw_value *values, int count, sqw_device device)
 {
+    sqw_plan *plan = NULL;
+    sqw_status status;
+    WITHOUT_GIL(status, sqw_plan_create(name, values, count, device, &plan));
     if (status)
         return raise_status(status);
     PyObject *capsule = PyCapsule_New(plan, PLAN_CAPSULE, destroy_plan);
@@ -43,119 +138,37 @@ static PyObject *wrap_plan(sqw_status status, sqw_plan *plan)
     return capsule;
 }
 
-static PyObject *create_mirror_pad(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
+/* The values point into the dict of options, which must not change during the call. */
+static PyObject *create(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    static char *names[] = {"device", "paddings", "mode", "repeat", NULL};
-    sqw_mirror_pad_options o = sqw_mirror_pad_defaults();
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&O&sO&", names, to_device, &o.device,
-                                     to_paddings, &o, &o.mode, to_bool, &o.repeat))
+    const char *name;
+    PyObject *options;
+    int index;
+    if (!PyArg_ParseTuple(args, "sO!i", &name, &PyDict_Type, &options, &index))
         return NULL;
-    sqw_plan *plan = NULL;
-    const sqw_status status = sqw_mirror_pad_create(&o, &plan);
-    return wrap_plan(status, plan);
+    const sqw_operator_info *op = sqw_find_operator(name);
+    if (!op)
+        return raise_status(SQW_INVALID_VALUE);
+    sqw_value *values = PyMem_Calloc((size_t)PyDict_Size(options), sizeof *values);
+    if (!values)
+        return PyErr_NoMemory();
+
+    int count = 0;
+    bool ok = true;
+    PyObject *key, *object;
+    for (Py_ssize_t position = 0; ok && PyDict_Next(options, &position, &key, &object);)
+        ok = read_value(op, key, object, &values[count++]);
+    const sqw_device device = index < 0 ? (sqw_device){SQW_CPU, 0} : (sqw_device){SQW_CUDA, index};
+    PyObject *plan = ok ? new_plan(name, values, count, device) : NULL;
+
+    for (int i = 0; i < count; i++)
+        PyMem_Free((void *)values[i].pairs);
+    PyMem_Free(values);
+    return plan;
 }
-
-/* The options that stft and istft have in common. */
-#define TRANSFORM_NAMES                                                                            \
-    "device", "dtype", "n_fft", "hop_length", "win_length", "window", "window_align", "center",    \
-        "normalized", "onesided", "return_complex", "time_major"
-#define TRANSFORM_FORMAT "O&O&O&O&O&zsO&O&O&O&O&"
-#define TRANSFORM_FIELDS(o)                                                                        \
-    to_device, &(o).device, to_dtype, &(o).dtype, to_integer, &(o).n_fft, to_integer,              \
-        &(o).hop_length, to_integer, &(o).win_length, &(o).window, &(o).window_align, to_bool,     \
-        &(o).center, to_bool, &(o).normalized, to_integer, &(o).onesided, to_bool,                 \
-        &(o).return_complex, to_integer, &(o).time_major
-
-static PyObject *create_stft(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
-{
-    static char *names[] = {TRANSFORM_NAMES, "pad_mode", "window_values", NULL};
-    sqw_stft_options o = sqw_stft_defaults();
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, TRANSFORM_FORMAT "s|O&", names,
-                                     TRANSFORM_FIELDS(o), &o.pad_mode, to_tensor, &o.window_values))
-        return NULL;
-    sqw_plan *plan = NULL;
-    sqw_status status;
-    WITHOUT_GIL(status, sqw_stft_create(&o, &plan));
-    return wrap_plan(status, plan);
-}
-
-static PyObject *create_istft(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
-{
-    static char *names[] = {TRANSFORM_NAMES, "window_values", NULL};
-    sqw_istft_options o = sqw_istft_defaults();
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, TRANSFORM_FORMAT "|O&", names,
-                                     TRANSFORM_FIELDS(o), to_tensor, &o.window_values))
-        return NULL;
-    sqw_plan *plan = NULL;
-    sqw_status status;
-    WITHOUT_GIL(status, sqw_istft_create(&o, &plan));
-    return wrap_plan(status, plan);
-}
-
-static PyObject *create_features(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
-{
-    static char *names[] = {"device",        "preset",     "settings", "overrides",
-                            "window_values", "filterbank", NULL};
-    sqw_features_options o = sqw_features_defaults();
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&|sssO&O&", names, to_device, &o.device,
-                                     &o.preset, &o.settings, &o.overrides, to_tensor,
-                                     &o.window_values, to_tensor, &o.filterbank))
-        return NULL;
-    sqw_plan *plan = NULL;
-    sqw_status status;
-    WITHOUT_GIL(status, sqw_features_create(&o, &plan));
-    return wrap_plan(status, plan);
-}
-
-static PyObject *create_sequence_conv(PyObject *Py_UNUSED(module), PyObject *args,
-                                      PyObject *keywords)
-{
-    static char *names[] = {"device", "weight",       "channels", "padding_start", "padding_end",
-                            "stride", "dilation",     "groups",   "act",           "act_param",
-                            "bias",   "padding_data", NULL};
-    sqw_sequence_conv_options o = sqw_sequence_conv_defaults();
-    PyObject *given_param;
-    if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "O&O&O&O&O&O&O&O&zO|O&O&", names, to_device, &o.device, to_tensor,
-            &o.weight, to_integer, &o.channels, to_integer, &o.padding_start, to_integer,
-            &o.padding_end, to_integer, &o.stride, to_integer, &o.dilation, to_integer, &o.groups,
-            &o.act, &given_param, to_tensor, &o.bias, to_tensor, &o.padding_data))
-        return NULL;
-    double act_param;
-    if (given_param != Py_None) {
-        act_param = PyFloat_AsDouble(given_param);
-        if (PyErr_Occurred())
-            return NULL;
-        o.act_param = &act_param;
-    }
-    sqw_plan *plan = NULL;
-    sqw_status status;
-    WITHOUT_GIL(status, sqw_sequence_conv_create(&o, &plan));
-    return wrap_plan(status, plan);
-}
-
-static PyObject *create_sequence_pool(PyObject *Py_UNUSED(module), PyObject *args,
-                                      PyObject *keywords)
-{
-    static char *names[] = {"device", "pool_type", "pad_value", NULL};
-    sqw_sequence_pool_options o = sqw_sequence_pool_defaults();
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&sd", names, to_device, &o.device,
-                                     &o.pool_type, &o.pad_value))
-        return NULL;
-    sqw_plan *plan = NULL;
-    const sqw_status status = sqw_sequence_pool_create(&o, &plan);
-    return wrap_plan(status, plan);
-}
-
-#define WITH_KEYWORDS(function)                                                                    \
-    (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
 
 PyMethodDef create_functions[] = {
-    {"mirror_pad", WITH_KEYWORDS(create_mirror_pad), NULL},
-    {"stft", WITH_KEYWORDS(create_stft), NULL},
-    {"istft", WITH_KEYWORDS(create_istft), NULL},
-    {"features", WITH_KEYWORDS(create_features), NULL},
-    {"sequence_conv", WITH_KEYWORDS(create_sequence_conv), NULL},
-    {"sequence_pool", WITH_KEYWORDS(create_sequence_pool), NULL},
+    {"operators", operators, METH_NOARGS, NULL},
+    {"create", create, METH_VARARGS, NULL},
     {0},
 };

@@ -8,13 +8,20 @@ PyObject *raise_status(sqw_status status)
         [SQW_OUT_OF_MEMORY] = PyExc_MemoryError, [SQW_UNSUPPORTED] = PyExc_NotImplementedError,
         [SQW_DEVICE_ERROR] = PyExc_RuntimeError,
     };
-    /* "%s" forgives a message that was cut inside a UTF-8 character. */
+    /* Unlike PyErr_SetString, "%s" accepts a message that was cut inside a UTF-8 character. */
     return PyErr_Format(exceptions[status], "%s", sqw_last_error());
 }
 
 PyObject *none_or_raise(sqw_status status)
 {
     return status ? raise_status(status) : Py_NewRef(Py_None);
+}
+
+void append_or_clear(PyObject **list, PyObject *item)
+{
+    if (!item || PyList_Append(*list, item))
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
 }
 
 int to_integer(PyObject *object, void *integer)
@@ -81,6 +88,8 @@ PyMODINIT_FUNC PyInit__core(void)
                    PyModule_AddFunctions(module, create_functions) ||
                    PyModule_AddFunctions(module, plan_functions) ||
                    PyModule_AddFunctions(module, streamer_functions) ||
+                   PyModule_AddIntConstant(module, "FIXED_SIZE", SQW_FIXED_SIZE) ||
+                   PyModule_AddIntConstant(module, "SEQUENCE_COUNT", SQW_SEQUENCE_COUNT) ||
                    PyModule_AddStringConstant(module, "VERSION", sqw_version()) ||
                    PyModule_AddObjectRef(module, "HAS_CUDA", sqw_has_cuda() ? Py_True : Py_False)))
         Py_CLEAR(module);

@@ -7,8 +7,8 @@ int to_plan(PyObject *object, void *plan)
     return *(const sqw_plan **)plan != NULL;
 }
 
-/* Reads a dict of tensors by role. Of those that are written, only a forward run's output can be
- * the user's own, and so read-only. */
+/* Fills `args` from a dict of tensors by role. Only a forward run's output is checked for being
+ * writable, because it alone can be the user's array. seqwave allocates all the other results. */
 static bool read_roles(PyObject *tensors, bool backward, sqw_args *args)
 {
     const sqw_tensor *workspace = NULL;
@@ -110,6 +110,70 @@ static PyObject *output_offsets(PyObject *Py_UNUSED(module), PyObject *args)
     return result;
 }
 
+static PyObject *output_rules(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const sqw_plan *plan;
+    const sqw_tensor *input;
+    if (!PyArg_ParseTuple(args, "O&O&", to_plan, &plan, to_tensor, &input))
+        return NULL;
+    sqw_tensor output;
+    sqw_axis_rule rules[SQW_MAX_RANK];
+    sqw_status status = sqw_output_shape(plan, input, &output);
+    if (!status)
+        status = sqw_output_rules(plan, input, rules);
+    if (status)
+        return raise_status(status);
+    PyObject *list = PyList_New(0);
+    for (const sqw_axis_rule *rule = rules; list && rule < rules + output.rank; rule++)
+        append_or_clear(&list, Py_BuildValue("iLLL", rule->input_axis, (long long)rule->multiplier,
+                                             (long long)rule->offset, (long long)rule->divisor));
+    return list;
+}
+
+static PyObject *backward_uses_output(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    const sqw_plan *plan;
+    if (!to_plan(capsule, &plan))
+        return NULL;
+    return PyBool_FromLong(sqw_plan_traits(plan) & SQW_BACKWARD_USES_OUTPUT);
+}
+
+static PyObject *plan_text(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    const sqw_plan *plan;
+    return to_plan(capsule, &plan) ? PyUnicode_FromFormat("%s", sqw_plan_text(plan)) : NULL;
+}
+
+static PyObject *plan_warnings(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    const sqw_plan *plan;
+    if (!to_plan(capsule, &plan))
+        return NULL;
+    PyObject *list = PyList_New(0);
+    for (int i = 0; list && sqw_plan_warning(plan, i); i++)
+        append_or_clear(&list, PyUnicode_FromFormat("%s", sqw_plan_warning(plan, i)));
+    return list;
+}
+
+static PyObject *input_warning(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *capsule;
+    const sqw_plan *plan;
+    const sqw_tensor *input;
+    if (!PyArg_ParseTuple(args, "OO&", &capsule, to_tensor, &input) || !to_plan(capsule, &plan))
+        return NULL;
+    const char *text = PyCapsule_GetContext(capsule) ? NULL : sqw_input_warning(plan, input);
+    return text ? PyUnicode_FromFormat("%s", text) : Py_NewRef(Py_None);
+}
+
+static PyObject *mute_input_warnings(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    const sqw_plan *plan;
+    if (!to_plan(capsule, &plan) || PyCapsule_SetContext(capsule, Py_True))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 static PyObject *features_settings(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     const sqw_plan *plan;
@@ -157,6 +221,12 @@ PyMethodDef plan_functions[] = {
     {"workspace_size", workspace_size, METH_VARARGS, NULL},
     {"output_shape", output_shape, METH_VARARGS, NULL},
     {"output_offsets", output_offsets, METH_VARARGS, NULL},
+    {"output_rules", output_rules, METH_VARARGS, NULL},
+    {"backward_uses_output", backward_uses_output, METH_O, NULL},
+    {"plan_text", plan_text, METH_O, NULL},
+    {"plan_warnings", plan_warnings, METH_O, NULL},
+    {"input_warning", input_warning, METH_VARARGS, NULL},
+    {"mute_input_warnings", mute_input_warnings, METH_O, NULL},
     {"features_settings", features_settings, METH_O, NULL},
     {"features_describe", features_describe, METH_O, NULL},
     {"features_filterbank", features_filterbank, METH_VARARGS, NULL},

@@ -1,4 +1,4 @@
-/* Streamers. The class Stream lets one thread at a time at each. */
+/* Streamers. They are not thread-safe, so the class Stream holds a lock around each call. */
 #include "binding.h"
 
 #define STREAMER_CAPSULE "seqwave.streamer" /* its context is the plan, which must outlive it */

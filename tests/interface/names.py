@@ -12,7 +12,8 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 
-MODULES = ["seqwave", "seqwave.compat", "seqwave.torch", "seqwave.ray"]
+MODULES = ["seqwave", "seqwave.compat", "seqwave.ops", "seqwave.torch", "seqwave.ray"]
+MADE_BY_SEQWAVE = {"seqwave.SeqwaveWarning", "seqwave.Stream"}
 SPECIAL = {"__call__", "__getitem__", "__iter__", "__len__"}
 
 
@@ -30,7 +31,7 @@ def members(cls: type) -> set[str]:
 
 def python_names(name: str, value: object) -> Iterator[str]:
     yield name
-    if callable(value) and name != "seqwave.Stream":  # which only plans make
+    if callable(value) and name not in MADE_BY_SEQWAVE:
         yield from parameters(name, value)
     for member in members(value) if isinstance(value, type) else ():
         yield from python_names(f"{name}.{member}", getattr(value, member))

@@ -225,3 +225,33 @@ def test_autocast_in_a_compiled_model():
     x = dense(9, 3)
     with torch.autocast("cpu", torch.bfloat16):
         assert compiled(x).dtype == torch.float32 and torch.equal(compiled(x), model(x))
+
+
+def test_operators_by_name_compile_and_differentiate():
+    pad = sw.Plan("mirror_pad", paddings=[[0, 0], [2, 1]])
+
+    def model(x):
+        spectrum = sw.ops.stft(pad(x), n_fft=8, window_values=WINDOW)
+        mels = sw.ops.features(sw.ops.istft(spectrum, n_fft=8, length=999), preset="kaldi")
+        return sw.ops.sequence_pool(mels, pool_type="average")
+
+    compiled = torch.compile(model, backend="aot_eager", fullgraph=True)
+    assert_like_eager(compiled, model, dense(2, 1000))
+
+
+def test_a_custom_operator_has_the_defaults_of_its_table():
+    x = dense(40)
+    actual, _ = torch.ops.seqwave.stft(x, None, None, 8)
+    assert torch.equal(actual, sw.stft(x, 8))
+
+
+def test_negative_zero_is_not_taken_for_the_default():
+    assert sw.sequence_pool(ragged([0, 0, 1], 1), "sum", -0.0)[0].signbit()
+
+
+def test_a_module_warns_once_and_at_the_users_line():
+    with pytest.warns(sw.SeqwaveWarning) as seen:
+        module = swt.Features("librosa", n_fft=250)
+        for _ in range(2):
+            module(dense(16000, 2))
+    assert [warning.filename for warning in seen] == [__file__] * 2

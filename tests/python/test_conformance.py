@@ -8,7 +8,7 @@ import pytest
 from signals import ROOT, assert_same_bits
 
 import seqwave as sw
-from seqwave import _options, _passes, compat
+from seqwave import _passes, compat
 from seqwave._operator import Operator
 
 
@@ -56,8 +56,8 @@ def test_sequence_conv_and_its_gradients(case, dtype):
     start, act = case["padding_start"], case["act"]
     assert_matches(sw.sequence_conv(x, **arrays, padding_start=start, act=act).values, case, "y")
 
-    options = _options.convolution(x.values.shape[1], start, None, act, None, 1, 1, 1)
-    operator = Operator("sequence_conv", options | {"weight_shape": case["weight"].shape})
+    options = {"channels": x.values.shape[1], "padding_start": start, "act": act}
+    operator = Operator("sequence_conv", options)
     grad_y = x.with_values(case["grad_y"].astype(dtype))
     gradients = _passes.backward(operator, x, arrays, grad_y, ["input", *arrays])
     assert_matches(gradients["input"], case, "grad_x")

@@ -1,4 +1,7 @@
-"""What seqwave needs from an array library. Each module here provides it for one."""
+"""What seqwave needs from an array library.
+
+The modules here provide it for NumPy and CuPy, and seqwave.torch._framework for torch.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias

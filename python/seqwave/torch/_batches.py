@@ -8,9 +8,9 @@ import torch
 from torch.utils.data import default_collate
 from torch.utils.data._utils import collate as torch_collate
 
-from seqwave._autograd import offsets_tensor
 from seqwave._frameworks import Array
 from seqwave._ragged import Ragged
+from seqwave.torch._routing import offsets_tensor
 
 
 def _as_tensor(array: Array) -> Array:

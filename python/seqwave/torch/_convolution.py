@@ -8,10 +8,11 @@ import torch
 
 import seqwave as sw
 from seqwave import _options, compat
-from seqwave._frameworks import CPU, Array
+from seqwave._frameworks import Array
 from seqwave._operator import Operator
 from seqwave._passes import values_of
 from seqwave._ragged import Batch
+from seqwave._tables import TABLES
 from seqwave.torch._modules import describe
 
 
@@ -54,11 +55,19 @@ class SequenceConv(torch.nn.Module):
         self.filter_size = taps = _options.count("filter_size", filter_size)
         if channels % _options.count("groups", groups):
             raise ValueError(f"groups is {groups}, but must divide the {channels} channels")
-        options = _options.convolution(
-            channels, padding_start, padding_end, act, act_param, stride, dilation, groups
-        )
+        given = {
+            "channels": channels,
+            "padding_start": padding_start,
+            "padding_end": padding_end,
+            "act": act,
+            "act_param": act_param,
+            "stride": stride,
+            "dilation": dilation,
+            "groups": groups,
+        }
+        options, _ = TABLES["sequence_conv"].convert(given)
         shape = (taps * channels // options["groups"], filters)
-        Operator("sequence_conv", options | {"weight_shape": shape}).plan("float32", CPU)
+        Operator("sequence_conv", options).check("float32", (("weight", "float32", shape),))
         self._options = {name: value for name, value in options.items() if name != "channels"}
 
         def parameter(present: bool, *sizes: int) -> Array | None:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
 import seqwave as sw
-from seqwave import _functions
-from seqwave._frameworks import CPU, Array
+from seqwave._frameworks import Array
 from seqwave._passes import values_of
 from seqwave._ragged import Batch, Ragged
 
@@ -30,9 +28,8 @@ class MirrorPad(torch.nn.Module):
         repeat: bool = False,
     ) -> None:
         super().__init__()
-        operator = _functions.padding_operator(paddings, mode, repeat)
-        operator.plan("float32", CPU)  # to fail early
-        self._options = operator.options
+        plan = sw.Plan("mirror_pad", paddings=paddings, mode=mode, repeat=repeat)
+        self._options = plan._operator.options
 
     def forward(self, x: Batch) -> Batch:
         return sw.mirror_pad(x, **self._options)
@@ -93,7 +90,7 @@ class SequencePool(torch.nn.Module):
 
     def __init__(self, pool_type: str, pad_value: float = 0) -> None:
         super().__init__()
-        sw.sequence_pool(Ragged(np.empty((0, 1)), [0]), pool_type, pad_value)  # to fail early
+        sw.Plan("sequence_pool", pool_type=pool_type, pad_value=pad_value)  # to fail early
         self.pool_type, self.pad_value = pool_type, pad_value
 
     def forward(self, x: Array | Ragged) -> Array:

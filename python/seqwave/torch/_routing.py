@@ -1,7 +1,7 @@
 """Every call that has a torch tensor among its arguments comes through here.
 
-One that torch has to see becomes a custom operator. The rest skip its dispatcher, which would cost
-more than a short clip's transform.
+A call that autograd, autocast or a tracer must see goes through a custom operator. The others skip
+torch's dispatcher, which would cost more than the transform of a short clip.
 """
 
 from __future__ import annotations
@@ -14,12 +14,17 @@ from numpy.typing import NDArray
 
 from seqwave import _core
 from seqwave._frameworks import Array
-from seqwave._frameworks import torch as framework
 from seqwave._offsets import Offsets
 from seqwave._operator import Operator
-from seqwave._passes import Arrays, Length, forward, values_of
+from seqwave._options import Length
+from seqwave._passes import Arrays, forward, values_of
 from seqwave._ragged import Ragged
-from seqwave._torch_ops import OPERATORS, PARAMETERS, check_window
+from seqwave._tables import Table
+from seqwave.torch import _framework, _schemas
+from seqwave.torch._custom_ops import CUSTOM_OPS, check_constants
+
+# These only copy elements, so autocast leaves their type alone.
+_NO_ARITHMETIC = ("mirror_pad",)
 
 
 class _TensorOffsets(Offsets):
@@ -33,12 +38,12 @@ class _TensorOffsets(Offsets):
     def host(self) -> NDArray[np.int64]:  # type: ignore[override]
         return self.tensor.numpy() if torch.compiler.is_compiling() else self._real().host
 
-    def cut(self, values: _core.Tensor) -> _core.Tensor:
-        return self._real().cut(values)
+    def attach(self, values: _core.Tensor) -> _core.Tensor:
+        return self._real().attach(values)
 
     def _real(self) -> Offsets:
         if self._offsets is None:
-            self._offsets = Offsets(self.tensor.numpy(), framework, self._device)
+            self._offsets = Offsets(self.tensor.numpy(), _framework, self._device)
         return self._offsets
 
 
@@ -54,8 +59,8 @@ def apply(
     tracked = _tracked(operands)
     recordable = out is None and isinstance(values, torch.Tensor)
     if tracked:
-        _check_gradients(tracked[0], values, arrays.get("window"), out)
-    if recordable and (tracked or values.is_meta or _is_watched()):
+        _check_gradients(tracked[0], operator.table, values, arrays, out)
+    if recordable and (tracked or values.is_meta or _is_intercepted()):
         return _record(operator, x, arrays, length)
     run = torch.compiler.disable(_run) if torch.compiler.is_compiling() else _run
     return run(operator, x, arrays, length, out)
@@ -64,20 +69,20 @@ def apply(
 def _tracked(operands: Arrays) -> list[str]:
     """The names of the operands that need a gradient."""
     for name, array in operands.items():
-        if isinstance(array, torch.Tensor) and framework.has_tangent(array):
+        if isinstance(array, torch.Tensor) and _framework.has_tangent(array):
             raise ValueError(f"{name} has a tangent, but seqwave has only reverse-mode autograd")
     if not torch.is_grad_enabled():
         return []
     return [name for name, array in operands.items() if getattr(array, "requires_grad", False)]
 
 
-def _check_gradients(name: str, values: Array, window: Array | None, out: object) -> None:
+def _check_gradients(name: str, table: Table, values: Array, arrays: Arrays, out: object) -> None:
     if out is not None:
         raise ValueError(
             f"{name} requires a gradient, but a call with out= records none; "
             "leave out= away, or use torch.no_grad()"
         )
-    check_window(window)
+    check_constants(table, arrays)
     if not isinstance(values, torch.Tensor):
         raise TypeError(
             f"{name} requires a gradient, but x is of type {type(values).__name__}, and so would "
@@ -85,7 +90,7 @@ def _check_gradients(name: str, values: Array, window: Array | None, out: object
         )
 
 
-def _is_watched() -> bool:
+def _is_intercepted() -> bool:
     """Whether a tracer, a transform or autocast is at work."""
     return bool(
         torch.compiler.is_compiling()
@@ -106,27 +111,29 @@ def _run(
 
 
 def _record(operator: Operator, x: Array | Ragged, arrays: Arrays, length: Length) -> Any:
-    kind, values = operator.kind, values_of(x)
+    """Makes the call through the custom operator."""
+    table, values = operator.table, values_of(x)
     tensors = {"x": values, **_constants(operator, values.device)}
     for role, array in arrays.items():
         tensor = array if isinstance(array, torch.Tensor) else torch.from_numpy(np.array(array))
-        tensors["window_values" if role == "window" else role] = tensor
+        tensors[table.arrays[role].key] = tensor
     for name, tensor in tensors.items():
-        framework.check_layout(name, tensor)
+        _framework.check_layout(name, tensor)
 
-    named = {**operator.options, **_autocast(kind, tensors)}
+    named = {**operator.options, **_autocast(table, tensors)}
+    for key in table.pairs:  # A schema has no nested lists.
+        if named.get(key) is not None:
+            named[key] = [item for pair in named[key] for item in pair]
     if isinstance(x, Ragged):
         named["offsets"] = offsets_tensor(x)
-    if kind == "mirror_pad":
-        named["paddings"] = [pad for pair in named["paddings"] for pad in pair]
     if isinstance(length, np.ndarray):
         named["lengths"] = torch.from_numpy(length.copy())
-    else:
+    elif length is not None:
         named["length"] = length
 
-    result, offsets = OPERATORS[kind](*[named.get(name) for name in PARAMETERS[kind]])
-    if isinstance(x, Ragged) and kind != "sequence_pool":
-        return Ragged._of(result, _TensorOffsets(offsets, framework.device(values)))
+    result, offsets = CUSTOM_OPS[table.name](*_schemas.by_position(table.name, named))
+    if isinstance(x, Ragged) and not table.reduces:
+        return Ragged._of(result, _TensorOffsets(offsets, _framework.device(values)))
     return result
 
 
@@ -138,20 +145,20 @@ def offsets_tensor(batch: Ragged) -> Array:
 
 
 def _constants(operator: Operator, device: Any) -> dict[str, Array]:
-    """A plan's own arrays. istft reads its window on the host."""
-    place = "cpu" if operator.kind == "istft" else device
-    return {
-        name: torch.from_numpy(constant.values).view(getattr(torch, constant.dtype)).to(place)
-        for name, constant in (operator.constants or {}).items()
-    }
+    """A plan's own arrays as tensors. Those that no run can bring are read on the host."""
+    tensors = {}
+    for key, constant in (operator.constants or {}).items():
+        tensor = torch.from_numpy(constant.values).view(getattr(torch, constant.dtype))
+        tensors[key] = tensor.to(device) if operator.table.options[key].per_run else tensor
+    return tensors
 
 
-def _autocast(kind: str, tensors: dict[str, Array]) -> dict[str, Array]:
-    """Only a GPU's convolution runs in half precision. Other arithmetic is float32."""
+def _autocast(table: Table, tensors: dict[str, Array]) -> dict[str, Array]:
+    """On a GPU, an operator with weights runs in half precision. Other arithmetic is float32."""
     device = tensors["x"].device.type
-    if kind == "mirror_pad" or device == "meta" or not torch.is_autocast_enabled(device):
+    if device == "meta" or not torch.is_autocast_enabled(device) or table.name in _NO_ARITHMETIC:
         return tensors
-    halved = kind == "sequence_conv" and device == "cuda"
+    halved = device == "cuda" and "weight" in table.arrays
     dtype = torch.get_autocast_dtype(device) if halved else torch.float32
     return {
         name: tensor.to(dtype) if tensor.is_floating_point() and tensor.itemsize < 8 else tensor
