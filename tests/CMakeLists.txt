@@ -30,6 +30,7 @@ add_library(seqwave_watched_heap INTERFACE)
 target_link_options(seqwave_watched_heap INTERFACE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=posix_memalign,--wrap=free)
 target_link_libraries(test_memory PRIVATE seqwave_watched_heap)
+target_link_libraries(test_growth PRIVATE seqwave_internal)
 
 add_subdirectory(cuda)
 if(SEQWAVE_FUZZ)
