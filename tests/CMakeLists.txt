@@ -32,6 +32,7 @@ target_link_options(seqwave_watched_heap INTERFACE
 target_link_libraries(test_memory PRIVATE seqwave_watched_heap)
 target_link_libraries(test_growth PRIVATE seqwave_internal)
 
+add_subdirectory(checkasm)
 add_subdirectory(cuda)
 if(SEQWAVE_FUZZ)
   add_subdirectory(fuzz)

@@ -21,6 +21,7 @@ ALLOWED = {
     "python": [],
     "bench": [],
     "examples": ["acl/include", "cli"],
+    "tests/checkasm": ["tests/support", "src"],
     "tests/reference": ["tests/support"],
     "tests/support": ["tests/reference"],
 }
@@ -68,6 +69,19 @@ def test_direction(folder):
         f"{source} includes {target}"
         for source, target in edges
         if target and not any(map(target.is_relative_to, allowed))
+    ] == []
+
+
+@pytest.mark.parametrize("back_end", ["src/cpu", "src/cuda"])
+def test_families_do_not_include_each_other(back_end):
+    families = {path for path in (ROOT / back_end).iterdir() if path.is_dir()}
+    families.discard(ROOT / "src/cpu/simd")
+    assert families
+    assert [
+        f"{source} includes {target}"
+        for family in families
+        for source, name in includes(family)
+        if (target := locate(source, name)) and any(map(target.is_relative_to, families - {family}))
     ] == []
 
 
