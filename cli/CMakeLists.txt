@@ -1,12 +1,17 @@
 # The seqwave command. It links the library statically, so it runs from wherever it is copied.
 
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND)
-  pkg_check_modules(SEQWAVE_MEDIA IMPORTED_TARGET GLOBAL sndfile soxr libpng>=1.6.19)
+  # libsndfile reads Opus from 1.0.29 on; MP3 needs 1.1.0. libsoxr 0.1.3 is the release whose
+  # samples the manual describes. libpng has png_image_write_to_memory from 1.6.22 on.
+  pkg_check_modules(SEQWAVE_MEDIA IMPORTED_TARGET GLOBAL
+                    sndfile>=1.0.29 soxr>=0.1.3 libpng>=1.6.22)
 endif()
 if(NOT SEQWAVE_MEDIA_FOUND)
-  message(FATAL_ERROR "The seqwave command needs pkg-config, libsndfile, libsoxr and libpng. "
+  message(FATAL_ERROR "The seqwave command needs pkg-config, libsndfile 1.0.29, libsoxr 0.1.3 and "
+                      "libpng 1.6.22, or later versions. "
                       "Install their development packages, or pass -DSEQWAVE_CLI=OFF.")
 endif()
 
@@ -18,7 +23,7 @@ target_link_libraries(seqwave_cli_options INTERFACE seqwave::static Threads::Thr
 # Files, audio and pictures, which the demo uses too.
 file(GLOB media_sources CONFIGURE_DEPENDS base/*.c formats/*.c audio/*.c picture/*.c)
 add_library(seqwave_media STATIC ${media_sources})
-target_link_libraries(seqwave_media PUBLIC seqwave_cli_options PkgConfig::SEQWAVE_MEDIA)
+target_link_libraries(seqwave_media PUBLIC seqwave_cli_options PkgConfig::SEQWAVE_MEDIA Iconv::Iconv)
 
 file(GLOB command_sources CONFIGURE_DEPENDS corpus/*.c commands/*.c)
 add_executable(seqwave_cli main.c ${command_sources})

@@ -5,12 +5,11 @@
 #include "base/interrupt.h"
 #include "commands/commands.h"
 
-static int run_info(const command *self, char **words)
+static int run_info(arg_parser *parser)
 {
-    parser line = {.about = self};
-    parse(&line, words);
-    if (line.operand_count)
-        usage_error(&line, "info takes no input");
+    parse_args(parser);
+    if (parser->operand_count)
+        usage_error(parser, "info takes no input");
     const char *isa;
     if (!succeeded(sqw_get_isa(&isa)))
         return exit_status(false);
@@ -28,26 +27,56 @@ static const command info_command = {
     .run = run_info,
 };
 
-static const command *const commands[] = {
-    &features_command, &stft_command, &istft_command, &pad_command,
-    &conv_command,     &pool_command, &info_command,
-};
+/* The commands in the order of the overview, counted from 0. Returns false past the last. */
+static bool command_at(int index, command *found)
+{
+    *found = features_command;
+    for (int i = 0; index > 0; i++) {
+        const sqw_operator_info *op = sqw_operator_at(i);
+        if (!op) {
+            *found = info_command;
+            return index == 1;
+        }
+        if (strcmp(op->name, features_command.name) != 0 && --index == 0)
+            *found = operator_command(op);
+    }
+    return true;
+}
 
 static void print_overview(FILE *to)
 {
+    command each;
+    int width = 0;
+    for (int i = 0; command_at(i, &each); i++)
+        if ((int)strlen(each.name) > width)
+            width = (int)strlen(each.name);
     fputs("Usage: seqwave COMMAND [OPTION]...\n\nCommands:\n", to);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(to, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    for (int i = 0; command_at(i, &each); i++)
+        fprintf(to, "  %-*s  %s\n", width, each.name, each.summary);
     fprintf(to, "\n'seqwave COMMAND --help' lists a command's options.\n\nExample:\n  %s\n",
             features_command.example);
 }
 
-static int dispatch(char **words)
+/* An operator with a short name answers to its full name too. */
+static bool find_command(const char *name, command *found)
 {
-    const char *name = words[0];
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return commands[i]->run(commands[i], words + 1);
+    for (int i = 0; command_at(i, found); i++)
+        if (name_matches(found->name, name, strlen(name)) ||
+            (found->op && name_matches(found->op->name, name, strlen(name))))
+            return true;
+    return false;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const char *name = argv[0];
+    command found;
+    if (find_command(name, &found)) {
+        arg_parser parser = {.command = &found, .argc = argc, .argv = argv};
+        const int status = found.run(&parser);
+        parser_free(&parser);
+        return status;
+    }
     if (strcmp(name, "--version") == 0) {
         printf("seqwave %s\n", sqw_version());
         return EXIT_SUCCESS;
@@ -56,7 +85,7 @@ static int dispatch(char **words)
         print_overview(stdout);
         return EXIT_SUCCESS;
     }
-    complain("there is no command '%s'", name);
+    print_error("there is no command '%s'", name);
     print_overview(stderr);
     return EXIT_USAGE;
 }
@@ -68,8 +97,8 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     catch_interrupts();
-    const int status = dispatch(argv + 1);
-    honour_interrupt();
+    const int status = dispatch(argc - 1, argv + 1);
+    reraise_interrupt();
     if (fflush(stdout) != 0 || ferror(stdout))
         return exit_status(fail_errno("cannot write standard output"));
     return status;

@@ -8,19 +8,19 @@
 #include "base/interrupt.h"
 #include "base/report.h"
 
-enum { PIECE = 16384 };
+enum { BLOCK_SAMPLES = 16384 };
 
 struct audio {
     audio_format format;
     int64_t channel;
     soxr_t resampler; /* NULL if the rate stays */
-    bool failed;      /* inside the resampler's call for input */
+    bool failed;      /* set by feed_resampler */
     decoder codec;
-    float interleaved[PIECE];
-    float mono[PIECE];
+    float interleaved[BLOCK_SAMPLES];
+    float mono[BLOCK_SAMPLES];
 };
 
-/* In the order of NumPy's sum, so that any number of channels gives its bits. */
+/* Adds in the same order as NumPy, so that the mix equals numpy.mean bit for bit. */
 static float pairwise_sum(const float *values, int64_t count)
 {
     if (count > 128) {
@@ -44,8 +44,8 @@ static float pairwise_sum(const float *values, int64_t count)
 static bool read_mono(audio *recording, float *samples, int64_t capacity, int64_t *count)
 {
     const int64_t channels = recording->format.source_channels;
-    if (capacity > PIECE / channels)
-        capacity = PIECE / channels;
+    if (capacity > BLOCK_SAMPLES / channels)
+        capacity = BLOCK_SAMPLES / channels;
     float *frames = channels == 1 ? samples : recording->interleaved;
     if (!may_continue() || !decoder_read(&recording->codec, frames, capacity, count))
         return false;
@@ -56,7 +56,7 @@ static bool read_mono(audio *recording, float *samples, int64_t capacity, int64_
     return true;
 }
 
-/* To libsoxr, no samples are the end, and no buffer is a failure. */
+/* libsoxr's input callback. A count of 0 means the end, and a NULL buffer a failure. */
 static size_t feed_resampler(void *user, soxr_in_t *data, size_t wanted)
 {
     audio *recording = user;
@@ -68,8 +68,8 @@ static size_t feed_resampler(void *user, soxr_in_t *data, size_t wanted)
 
 static bool start_resampler(audio *recording)
 {
-    /* Designing a filter touches tables that all of libsoxr shares. */
-    static pthread_mutex_t designing = PTHREAD_MUTEX_INITIALIZER;
+    /* soxr_create writes to global tables, so only one thread may call it at a time. */
+    static pthread_mutex_t create_lock = PTHREAD_MUTEX_INITIALIZER;
     const int64_t from = recording->format.source_rate, to = recording->format.sample_rate;
     if (from == to)
         return true;
@@ -80,11 +80,11 @@ static bool start_resampler(audio *recording)
     const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
     soxr_error_t error;
     soxr_delete(recording->resampler);
-    pthread_mutex_lock(&designing);
+    pthread_mutex_lock(&create_lock);
     recording->resampler = soxr_create((double)from, (double)to, 1, &error, NULL, &quality, NULL);
-    pthread_mutex_unlock(&designing);
+    pthread_mutex_unlock(&create_lock);
     if (!error)
-        error = soxr_set_input_fn(recording->resampler, feed_resampler, recording, PIECE);
+        error = soxr_set_input_fn(recording->resampler, feed_resampler, recording, BLOCK_SAMPLES);
     return !error || fail("it cannot be resampled: %s", error);
 }
 
@@ -162,13 +162,13 @@ double audio_progress(const audio *recording)
     return decoder_progress(&recording->codec);
 }
 
-void audio_announce(const char *name, const audio_format *found, const audio_options *options,
-                    const char *remark)
+void audio_report_conversion(const char *name, const audio_format *found,
+                             const audio_options *options, const char *suffix)
 {
     if (found->source_channels > 1 && options->channel == AUDIO_MIX)
-        notice("%s: %" PRId64 " channels mixed down to mono%s", name, found->source_channels,
-               remark);
+        print_notice("%s: %" PRId64 " channels mixed down to mono%s", name, found->source_channels,
+                     suffix);
     if (found->source_rate != found->sample_rate)
-        notice("%s: resampled from %" PRId64 " Hz to %" PRId64 " Hz%s", name, found->source_rate,
-               found->sample_rate, remark);
+        print_notice("%s: resampled from %" PRId64 " Hz to %" PRId64 " Hz%s", name,
+                     found->source_rate, found->sample_rate, suffix);
 }

@@ -32,7 +32,7 @@ audio_format audio_describe(const audio *recording);
 double audio_progress(const audio *recording);
 
 /* Tells the user if the file's channels were mixed or its rate was changed. */
-void audio_announce(const char *name, const audio_format *found, const audio_options *options,
-                    const char *remark);
+void audio_report_conversion(const char *name, const audio_format *found,
+                             const audio_options *options, const char *suffix);
 
 #endif

@@ -10,7 +10,7 @@ typedef struct source {
     int descriptor;
     int64_t size;
     int error; /* errno of a failed read, or 0 */
-    /* Headers are read a few bytes at a time; with this a short file costs one system call. */
+    /* Headers are read a few bytes at a time; the cache saves a system call for each. */
     int64_t cache_start, cache_size;
     unsigned char cache[1 << 16];
 } source;

@@ -10,7 +10,7 @@
 
 #include "base/interrupt.h"
 
-enum { PIECE_BYTES = 1 << 16 };
+enum { BLOCK_BYTES = 1 << 16 };
 
 bool is_standard_stream(const char *path)
 {
@@ -36,7 +36,7 @@ bool same_file(const char *first, const char *second)
 }
 
 /* Cuts off the last name that is not ".", and returns it. Both strings are the caller's to free. */
-static char *take_name(char **path)
+static char *pop_basename(char **path)
 {
     for (;;) {
         char *copy = format("%s", *path), *name = format("%s", basename(copy));
@@ -50,7 +50,7 @@ static char *take_name(char **path)
     }
 }
 
-bool same_place(const char *first, const char *second)
+bool same_destination(const char *first, const char *second)
 {
     struct stat a, b;
     const bool has_first = stat(first, &a) == 0, has_second = stat(second, &b) == 0;
@@ -59,8 +59,8 @@ bool same_place(const char *first, const char *second)
     if (strcmp(first, second) == 0)
         return true;
     char *parents[] = {format("%s", first), format("%s", second)};
-    char *names[] = {take_name(&parents[0]), take_name(&parents[1])};
-    const bool same = strcmp(names[0], names[1]) == 0 && same_place(parents[0], parents[1]);
+    char *names[] = {pop_basename(&parents[0]), pop_basename(&parents[1])};
+    const bool same = strcmp(names[0], names[1]) == 0 && same_destination(parents[0], parents[1]);
     for (int i = 0; i < 2; i++) {
         free(parents[i]);
         free(names[i]);
@@ -115,8 +115,8 @@ bool read_up_to(int descriptor, size_t limit, buffer *contents)
 {
     const size_t known = known_size(descriptor);
     for (size_t count = 1; count && contents->size < limit;) {
-        const size_t ample = (known > contents->size ? known : contents->size) + PIECE_BYTES;
-        const size_t end = ample < limit ? ample : limit;
+        const size_t wanted = (known > contents->size ? known : contents->size) + BLOCK_BYTES;
+        const size_t end = wanted < limit ? wanted : limit;
         if (!buffer_reserve(contents, end + 1) ||
             !read_some(descriptor, contents->data + contents->size, end - contents->size, &count))
             return false;
@@ -157,10 +157,10 @@ bool write_all(int descriptor, const void *data, size_t bytes, const char *name)
 
 bool copy_rest(int from, int to, const char *name)
 {
-    char piece[PIECE_BYTES];
+    char block[BLOCK_BYTES];
     size_t count;
     do {
-        if (!read_some(from, piece, sizeof piece, &count) || !write_all(to, piece, count, name))
+        if (!read_some(from, block, sizeof block, &count) || !write_all(to, block, count, name))
             return false;
     } while (count);
     return true;

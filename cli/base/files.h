@@ -1,4 +1,4 @@
-/* Small jobs on files and paths. The path "-" is standard input or output. */
+/* Helpers for files and paths. The path "-" is standard input or output. */
 #ifndef SEQWAVE_CLI_FILES_H
 #define SEQWAVE_CLI_FILES_H
 
@@ -11,17 +11,17 @@ const char *input_name(const char *path); /* for messages */
 bool is_folder(const char *path);
 bool same_file(const char *first, const char *second);
 
-/* Whether two paths lead to one name in one folder, though neither need exist yet. */
-bool same_place(const char *first, const char *second);
+/* Whether writing to the two paths would write the same file. Neither needs to exist yet. */
+bool same_destination(const char *first, const char *second);
 
-/* These give a descriptor to close, or -1. A scratch file lies in $TMPDIR and has no name. */
+/* Both return a descriptor, or -1. A scratch file is an unlinked file in $TMPDIR. */
 int open_input(const char *path);
 int open_scratch(void);
 
 /* Adds to `contents` until the input ends or it holds `limit` bytes, and puts a NUL after them. */
 bool read_up_to(int descriptor, size_t limit, buffer *contents);
 
-/* The same for a whole file, which is refused if it has more. */
+/* Reads a whole file into `contents`. A file of more than `limit` bytes is refused. */
 bool read_file(const char *path, size_t limit, buffer *contents);
 
 /* `name` is the destination, for messages. Both write at the descriptor's position. */

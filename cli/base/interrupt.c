@@ -35,7 +35,7 @@ bool may_continue(void)
     return !interrupted() || fail("interrupted");
 }
 
-void honour_interrupt(void)
+void reraise_interrupt(void)
 {
     if (interrupted())
         raise(caught);

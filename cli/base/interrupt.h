@@ -13,6 +13,6 @@ bool interrupted(void);
 bool may_continue(void);
 
 /* Dies of the signal, if one came, so that a shell's loop stops too. */
-void honour_interrupt(void);
+void reraise_interrupt(void);
 
 #endif

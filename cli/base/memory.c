@@ -9,7 +9,7 @@
 static void *or_exit(void *memory)
 {
     if (!memory) {
-        complain("out of memory");
+        print_error("out of memory");
         _Exit(EXIT_FAILURE);
     }
     return memory;
@@ -19,8 +19,8 @@ bool buffer_reserve(buffer *memory, size_t bytes)
 {
     if (memory->data && bytes <= memory->capacity)
         return true;
-    const size_t ample = memory->capacity + memory->capacity / 2 + 64;
-    const size_t capacity = bytes > ample ? bytes : ample;
+    const size_t grown = memory->capacity + memory->capacity / 2 + 64;
+    const size_t capacity = bytes > grown ? bytes : grown;
     char *data = realloc(memory->data, capacity);
     if (!data)
         return fail("cannot allocate %zu bytes", capacity);
@@ -72,8 +72,8 @@ char *format(const char *pattern, ...)
     return text;
 }
 
-bool ends_with(const char *text, const char *ending)
+bool ends_with(const char *text, const char *suffix)
 {
-    const size_t length = strlen(text), tail = strlen(ending);
-    return length >= tail && strcasecmp(text + length - tail, ending) == 0;
+    const size_t length = strlen(text), tail = strlen(suffix);
+    return length >= tail && strcasecmp(text + length - tail, suffix) == 0;
 }

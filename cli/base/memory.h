@@ -1,5 +1,5 @@
-/* Memory and strings. Samples and arrays go in buffers, whose growth may fail like any other step;
- * running out of memory for names and records ends the process. */
+/* Memory and strings. buffer_reserve, which allocates for samples and arrays, reports a failure.
+ * The other functions allocate little, and end the process if memory runs out. */
 #ifndef SEQWAVE_CLI_MEMORY_H
 #define SEQWAVE_CLI_MEMORY_H
 
@@ -21,13 +21,13 @@ void buffer_free(buffer *memory);
 void buffer_append(buffer *text, const char *bytes, size_t count);
 void buffer_add(buffer *text, const char *string);
 
-/* Returns an array of `count` items that only this function has grown, with room for one more. */
+/* Makes room for one more item after `count`. `items` is NULL or came from this function. */
 void *grow_by_one(void *items, size_t count, size_t item_size);
 
 void *zeroed(size_t bytes);
 PRINTF_LIKE char *format(const char *pattern, ...);
 
-/* In any letter case. */
-bool ends_with(const char *text, const char *ending);
+/* Ignores letter case. */
+bool ends_with(const char *text, const char *suffix);
 
 #endif

@@ -75,20 +75,20 @@ static bool copy_out(const output *file)
     return ok;
 }
 
-bool output_close(output *file, bool whole)
+bool output_close(output *file, bool complete)
 {
     if (!file->target) {
-        whole = whole && copy_out(file);
+        complete = complete && copy_out(file);
         close(file->descriptor);
-        return whole;
+        return complete;
     }
     /* A network file system may report a full disk only on closing. */
     const bool closed = close(file->descriptor) == 0;
-    if (whole && (!closed || rename(file->temporary, file->target) != 0))
-        whole = fail_errno("cannot write %s", file->path);
-    if (!whole)
+    if (complete && (!closed || rename(file->temporary, file->target) != 0))
+        complete = fail_errno("cannot write %s", file->path);
+    if (!complete)
         unlink(file->temporary);
     free(file->target);
     free(file->temporary);
-    return whole;
+    return complete;
 }

@@ -19,7 +19,7 @@ bool output_open(output *file, const char *path);
 
 bool output_write(output *file, const void *data, size_t bytes, int64_t position);
 
-/* Publishes the file if `whole`, or else removes it. Returns whether it was published. */
-bool output_close(output *file, bool whole);
+/* Publishes the file if `complete`, or else removes it. Returns whether it was published. */
+bool output_close(output *file, bool complete);
 
 #endif

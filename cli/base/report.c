@@ -12,11 +12,11 @@ enum { MESSAGE_BYTES = 8192, BAR_WIDTH = 30 };
 static _Thread_local char message[MESSAGE_BYTES];
 static _Thread_local int system_error;
 
-static bool be_quiet;
+static bool quiet_mode;
 static bool bar_visible; /* this and the next are guarded by stderr's lock */
 static double bar_time;
 
-/* Goes through a draft, since the arguments may include the previous message. */
+/* Formats into a copy first, since the arguments may include the previous message. */
 static void record(int error, const char *pattern, va_list arguments)
 {
     char draft[MESSAGE_BYTES - 256];
@@ -56,7 +56,7 @@ static void print_line(const char *pattern, va_list arguments)
 {
     char line[2 * MESSAGE_BYTES];
     vsnprintf(line, sizeof line, pattern, arguments);
-    for (char *c = line; *c; c++) /* a file's name must not steer the terminal */
+    for (char *c = line; *c; c++) /* a file's name may hold escape sequences */
         if ((unsigned char)*c < ' ' || *c == '\x7f')
             *c = '?';
     flockfile(stderr);
@@ -65,7 +65,7 @@ static void print_line(const char *pattern, va_list arguments)
     funlockfile(stderr);
 }
 
-void complain(const char *pattern, ...)
+void print_error(const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
@@ -73,9 +73,9 @@ void complain(const char *pattern, ...)
     va_end(arguments);
 }
 
-void notice(const char *pattern, ...)
+void print_notice(const char *pattern, ...)
 {
-    if (be_quiet)
+    if (quiet_mode)
         return;
     va_list arguments;
     va_start(arguments, pattern);
@@ -85,14 +85,14 @@ void notice(const char *pattern, ...)
 
 void set_quiet(bool quiet)
 {
-    be_quiet = quiet;
+    quiet_mode = quiet;
 }
 
 void progress_show(double fraction, const char *label)
 {
     const double now = seconds_now();
     flockfile(stderr);
-    if (!be_quiet && now - bar_time >= 0.1) {
+    if (!quiet_mode && now - bar_time >= 0.1) {
         bar_time = now;
         char bar[BAR_WIDTH + 1] = {0};
         for (int i = 0; i < BAR_WIDTH; i++)

@@ -1,5 +1,5 @@
-/* Failures and messages. A function that fails records why and returns false or NULL; whoever
- * knows which file it concerns prints it. */
+/* Failures and messages. A function that fails records the reason and returns false or NULL.
+ * A caller that knows which file was involved prints it. */
 #ifndef SEQWAVE_CLI_REPORT_H
 #define SEQWAVE_CLI_REPORT_H
 
@@ -33,8 +33,8 @@ static inline bool blame(const char *subject)
 }
 
 /* Both print one line on standard error; `set_quiet` silences notices and the progress bar. */
-PRINTF_LIKE void complain(const char *pattern, ...);
-PRINTF_LIKE void notice(const char *pattern, ...);
+PRINTF_LIKE void print_error(const char *pattern, ...);
+PRINTF_LIKE void print_notice(const char *pattern, ...);
 void set_quiet(bool quiet);
 
 /* Draws a bar if standard error is a terminal, at most ten times a second. */

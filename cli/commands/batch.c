@@ -4,35 +4,54 @@
 
 #include "base/files.h"
 
-void add_batch_options(parser *line, batch_job *job, bool ragged_result)
+void batch_init(batch_args *batch, arg_parser *parser)
 {
-    add_text(line, "offsets", "LIST", &job->offsets_text,
+    *batch = (batch_args){.parser = parser};
+    operator_options_add(&batch->options, parser);
+}
+
+void batch_parse(batch_args *batch)
+{
+    arg_parser *parser = batch->parser;
+    const uint32_t traits = batch->options.op->traits;
+    if (traits & SQW_ANY_LENGTH) {
+        add_text(parser, "length", "LIST", &batch->lengths_text,
+                 "the result's length: one number, or one for each sequence");
+        mark_input(parser);
+    }
+    add_text(parser, "offsets", "LIST", &batch->offsets_text,
              "the input is ragged: 0,3,4 or a .npy file");
-    mark_input(line);
-    job->ragged_result = ragged_result;
-    if (ragged_result)
-        add_text(line, "output-offsets", "FILE", &job->output_offsets_path,
+    mark_input(parser);
+    if (!(traits & SQW_REDUCES))
+        add_text(parser, "output-offsets", "FILE", &batch->output_offsets_path,
                  "write the ragged result's offsets as .npy");
+    parse_with_common(parser, &batch->common);
+
+    batch->input_path = require_one_input(parser, &batch->common);
+    require_second_output(parser, "--output-offsets", batch->output_offsets_path, &batch->common);
 }
 
-bool batch_load(const parser *line, batch_job *job)
+bool batch_load(batch_args *batch)
 {
-    job->input_path = only_input(line, &job->common);
-    require_second_output(line, "--output-offsets", job->output_offsets_path, &job->common);
-    if (job->output_offsets_path && !job->offsets_text)
-        usage_error(line, "--output-offsets needs --offsets");
-    if (!array_load_integers(&job->offsets, job->offsets_text))
-        usage_error(line, "--offsets: %s", failure());
-    if (!array_load(&job->input, job->input_path))
+    const arg_parser *parser = batch->parser;
+    if (batch->output_offsets_path && !batch->offsets_text)
+        usage_error(parser, "--output-offsets needs --offsets");
+    if (!array_load_integers(&batch->lengths, batch->lengths_text))
+        usage_error(parser, "--length: %s", failure());
+    if (!array_load_integers(&batch->offsets, batch->offsets_text))
+        usage_error(parser, "--offsets: %s", failure());
+    if (!array_load(&batch->input, batch->input_path))
         return false;
-    const sqw_tensor *offsets = array_or_null(&job->offsets);
+    sqw_tensor *input = &batch->input.tensor;
+    const sqw_tensor *offsets = array_or_null(&batch->offsets);
     if (offsets)
-        job->input.tensor = sqw_ragged(job->input.tensor, offsets->shape[0] - 1, offsets->data);
-    return true;
+        *input = sqw_ragged(*input, offsets->shape[0] - 1, offsets->data);
+    return operator_options_load(&batch->options, parser, input);
 }
 
-/* The library takes the lengths from the result, whose offsets are NULL if it is dense. */
-static bool impose_lengths(const sqw_tensor *lengths, sqw_tensor *result, int64_t *offsets)
+/* Applies --length by resizing the result, from which sqw_run reads the lengths. `offsets` is NULL
+ * for a dense result. */
+static bool set_lengths(const sqw_tensor *lengths, sqw_tensor *result, int64_t *offsets)
 {
     const int64_t *values = lengths->data, count = lengths->shape[0];
     if (count != 1 && !offsets)
@@ -51,37 +70,47 @@ static bool impose_lengths(const sqw_tensor *lengths, sqw_tensor *result, int64_
     return true;
 }
 
-static bool compute(const batch_job *job, array *result, array *offsets)
+static bool compute(const batch_args *batch, const sqw_plan *plan, array *result, array *offsets)
 {
-    const sqw_tensor *input = &job->input.tensor, *lengths = array_or_null(&job->lengths);
-    if (!succeeded(sqw_output_shape(job->plan, input, &result->tensor)))
+    const sqw_tensor *input = &batch->input.tensor, *lengths = array_or_null(&batch->lengths);
+    if (!succeeded(sqw_output_shape(plan, input, &result->tensor)))
         return false;
-    if (input->offsets && job->ragged_result) {
+    const char *warning = sqw_input_warning(plan, input);
+    if (warning)
+        print_notice("warning: %s: %s", input_name(batch->input_path), warning);
+    if (input->offsets && !(sqw_plan_traits(plan) & SQW_REDUCES)) {
         offsets->tensor = sqw_vector(NULL, SQW_INT64, input->sequences + 1);
         if (!array_allocate(offsets) ||
-            !succeeded(sqw_output_offsets(job->plan, input, offsets->tensor.data)))
+            !succeeded(sqw_output_offsets(plan, input, offsets->tensor.data)))
             return false;
         result->tensor.offsets = offsets->tensor.data;
     }
     sqw_args args = sqw_args_defaults();
     args.input = input;
     args.output = &result->tensor;
-    return (!lengths || impose_lengths(lengths, &result->tensor, offsets->tensor.data)) &&
-           array_allocate(result) && succeeded(sqw_run(job->plan, &args));
+    return (!lengths || set_lengths(lengths, &result->tensor, offsets->tensor.data)) &&
+           array_allocate(result) && succeeded(sqw_run(plan, &args));
 }
 
-int batch_finish(batch_job *job, bool ready)
+bool batch_run(const batch_args *batch)
 {
+    sqw_plan *plan = NULL;
     array result = {0}, offsets = {0};
     const bool ok =
-        ready && (compute(job, &result, &offsets) || blame(input_name(job->input_path))) &&
-        array_save(&result.tensor, job->common.output) &&
-        (!job->output_offsets_path || array_save(&offsets.tensor, job->output_offsets_path));
+        operator_options_create_plan(&batch->options, batch->parser, &batch->common, &plan) &&
+        (compute(batch, plan, &result, &offsets) || blame(input_name(batch->input_path))) &&
+        array_save(&result.tensor, batch->common.output) &&
+        (!batch->output_offsets_path || array_save(&offsets.tensor, batch->output_offsets_path));
     array_free(&result);
     array_free(&offsets);
-    array_free(&job->input);
-    array_free(&job->offsets);
-    array_free(&job->lengths);
-    sqw_plan_destroy(job->plan);
-    return exit_status(ok);
+    sqw_plan_destroy(plan);
+    return ok;
+}
+
+void batch_free(batch_args *batch)
+{
+    array_free(&batch->input);
+    array_free(&batch->offsets);
+    array_free(&batch->lengths);
+    operator_options_free(&batch->options);
 }

@@ -1,28 +1,31 @@
-/* A dense or ragged batch from a .npy file, through a plan, into a .npy file. */
+/* Runs any operator on a dense or ragged batch, from one .npy file to another. A command calls
+ * these functions in order, and may add its own steps between them. */
 #ifndef SEQWAVE_CLI_BATCH_H
 #define SEQWAVE_CLI_BATCH_H
 
-#include "commands/commands.h"
+#include "commands/operator_options.h"
 
-/* All zeros at first. */
-typedef struct batch_job {
+typedef struct batch_args {
+    arg_parser *parser;
     common_options common;
-    const char *offsets_text, *output_offsets_path;
-    bool ragged_result;
-    const char *input_path;
+    operator_options options;
+    const char *input_path, *offsets_text, *lengths_text, *output_offsets_path;
     array input, offsets;
-    array lengths; /* of the result's clips, or of them all; only for istft */
-    sqw_plan *plan;
-} batch_job;
+    array lengths; /* one for each sequence of the result, or one for all */
+} batch_args;
 
-/* `ragged_result` is whether ragged input gives one. */
-void add_batch_options(parser *line, batch_job *job, bool ragged_result);
+/* Adds the operator's own options to the parser. */
+void batch_init(batch_args *batch, arg_parser *parser);
 
-/* After parsing. Exits on wrong usage. */
-bool batch_load(const parser *line, batch_job *job);
+/* Adds the options that every operator has, and parses. Exits on wrong usage. */
+void batch_parse(batch_args *batch);
 
-/* If `ready`, runs the plan and saves the result. Frees the job, prints any failure, and returns
- * the exit status. */
-int batch_finish(batch_job *job, bool ready);
+/* Reads the input and the options' files. Exits on wrong usage. */
+bool batch_load(batch_args *batch);
+
+/* Creates the plan, runs it and saves the result. */
+bool batch_run(const batch_args *batch);
+
+void batch_free(batch_args *batch);
 
 #endif

@@ -1,204 +1,272 @@
 #include "commands/parser.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { HELP_COLUMN = 28 };
+#include "commands/help.h"
 
-static option *add(parser *line, const char *name, const char *value_name, const char *help)
+/* What getopt_long returns for an operand, and for the long names of option 0. */
+enum { OPERAND = 1, FIRST_LONG_CODE = 256 };
+
+static char dashed(char c)
 {
-    option *added = &line->options[line->option_count++];
-    *added = (option){.name = name, .value_name = value_name, .help = help};
+    return (char)(c == '_' ? '-' : c);
+}
+
+static void make_dashed(char *name, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        name[i] = dashed(name[i]);
+}
+
+bool name_matches(const char *name, const char *word, size_t length)
+{
+    size_t same = 0;
+    while (same < length && dashed(name[same]) == dashed(word[same]))
+        same++;
+    return same == length && !name[same];
+}
+
+static cli_option *last_option(const arg_parser *parser)
+{
+    return &parser->options[parser->option_count - 1];
+}
+
+static cli_option *add(arg_parser *parser, const char *name, const char *value_name,
+                       const char *help)
+{
+    parser->options = grow_by_one(parser->options, parser->option_count++, sizeof(cli_option));
+    cli_option *added = last_option(parser);
+    *added = (cli_option){
+        .name = format("%s", name), .value_name = value_name, .help = format("%s", help)};
+    make_dashed(added->name, strlen(name));
     return added;
 }
 
-void add_flag(parser *line, const char *name, bool *value, const char *help)
+void add_flag(arg_parser *parser, const char *name, bool *value, const char *help)
 {
-    add(line, name, NULL, help)->flag = value;
+    add(parser, name, NULL, help)->flag = value;
 }
 
-void add_flag_or_auto(parser *line, const char *name, int64_t *value, const char *help)
-{
-    add(line, name, NULL, help)->integer = value;
-}
-
-void add_bounded(parser *line, const char *name, int64_t *value, int64_t least, int64_t most,
+void add_bounded(arg_parser *parser, const char *name, int64_t *value, int64_t min, int64_t max,
                  const char *help)
 {
-    option *added = add(line, name, "N", help);
+    cli_option *added = add(parser, name, "N", help);
     added->integer = value;
-    added->least = least;
-    added->most = most;
+    added->min = min;
+    added->max = max;
 }
 
-void add_integer(parser *line, const char *name, int64_t *value, const char *help)
+void add_integer(arg_parser *parser, const char *name, int64_t *value, const char *help)
 {
-    add_bounded(line, name, value, -INT64_MAX, INT64_MAX, help); /* INT64_MIN is SQW_AUTO */
+    add_bounded(parser, name, value, -INT64_MAX, INT64_MAX, help); /* INT64_MIN is SQW_AUTO */
 }
 
-void add_real(parser *line, const char *name, double *value, const char *help)
+void add_real(arg_parser *parser, const char *name, double *value, const char *help)
 {
-    add(line, name, "X", help)->real = value;
+    add(parser, name, "X", help)->real = value;
 }
 
-void add_text(parser *line, const char *name, const char *value_name, const char **value,
+void add_text(arg_parser *parser, const char *name, const char *value_name, const char **value,
               const char *help)
 {
-    add(line, name, value_name, help)->text = value;
+    add(parser, name, value_name, help)->text = value;
 }
 
-void add_lines(parser *line, const char *name, const char *value_name, buffer *value,
-               const char *help)
+void add_repeated(arg_parser *parser, const char *name, const char *value_name, buffer *value,
+                  const char *help)
 {
-    add(line, name, value_name, help)->lines = value;
+    add(parser, name, value_name, help)->repeated = value;
 }
 
-void mark_input(parser *line)
+void add_alias(arg_parser *parser, const char *alias)
 {
-    line->options[line->option_count - 1].names_input = true;
+    last_option(parser)->alias = alias;
 }
 
-void exit_with_usage(const parser *line)
+void mark_required(arg_parser *parser)
 {
-    complain("%s", failure());
-    fprintf(stderr, "Try 'seqwave %s --help'.\n", line->about->name);
+    last_option(parser)->required = true;
+}
+
+void mark_input(arg_parser *parser)
+{
+    last_option(parser)->names_input = true;
+}
+
+void parser_free(arg_parser *parser)
+{
+    for (size_t i = 0; i < parser->option_count; i++) {
+        free(parser->options[i].name);
+        free(parser->options[i].help);
+    }
+    free(parser->options);
+}
+
+bool was_given(const arg_parser *parser, const char *name)
+{
+    for (size_t i = 0; i < parser->option_count; i++)
+        if (name_matches(parser->options[i].name, name, strlen(name)))
+            return parser->options[i].given;
+    return false;
+}
+
+void exit_with_usage(const arg_parser *parser)
+{
+    print_error("%s", failure());
+    fprintf(stderr, "Try 'seqwave %s --help'.\n", parser->command->name);
     exit(EXIT_USAGE);
 }
 
-static _Noreturn void exit_with_help(const parser *line)
+static bool set_flag(const cli_option *option, const char *value)
 {
-    const command *about = line->about;
-    printf("Usage: seqwave %s%s%s\n\n%s.\n\nOptions:\n", about->name, *about->usage ? " " : "",
-           about->usage, about->summary);
-    for (const option *each = line->options; each < line->options + line->option_count; each++) {
-        const int length = (int)strcspn(each->name, "|");
-        const bool negative = each->flag && *each->flag;
-        int used = printf("  --%s%.*s", negative ? "no-" : "", length, each->name);
-        if (each->name[length])
-            used += printf(", -%s%s", each->name[length + 2] ? "-" : "", each->name + length + 1);
-        if (each->value_name)
-            used += printf(" %s", each->value_name);
-        printf("%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", each->help);
-    }
-    printf("  %-*s%s\n\nExample:\n  %s\n", HELP_COLUMN - 2, "--help, -h", "show this text",
-           about->example);
-    exit(EXIT_SUCCESS);
+    *option->flag = strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0;
+    return *option->flag || strcasecmp(value, "false") == 0 || strcmp(value, "0") == 0 ||
+           fail("it must be true or false");
 }
 
-static const option *find(const parser *line, const char *word, size_t length)
-{
-    for (const option *each = line->options; each < line->options + line->option_count; each++)
-        for (const char *name = each->name; *name; name += *name == '|') {
-            size_t same = 0;
-            while (same < length && name[same] == (word[same] == '_' ? '-' : word[same]))
-                same++;
-            const size_t name_length = strcspn(name, "|");
-            if (same == length && length == name_length)
-                return each;
-            name += name_length;
-        }
-    return NULL;
-}
-
-bool was_given(const parser *line, const char *name)
-{
-    const option *found = find(line, name, strlen(name));
-    return found && found->given;
-}
-
-static bool set_switch(const option *found, const char *value)
-{
-    const bool on = strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0;
-    if (!on && strcasecmp(value, "false") != 0 && strcmp(value, "0") != 0)
-        return fail("it must be true or false");
-    if (found->flag)
-        *found->flag = on;
-    else
-        *found->integer = on;
-    return true;
-}
-
-static bool set_integer(const option *found, const char *value)
+static bool set_integer(const cli_option *option, const char *value)
 {
     char *end;
     errno = 0;
-    const int64_t number = *found->integer = strtoll(value, &end, 10);
-    if (!errno && !*end && number >= found->least && number <= found->most)
+    const int64_t number = *option->integer = strtoll(value, &end, 10);
+    if (!errno && !*end && number >= option->min && number <= option->max)
         return true;
-    if (found->most == INT64_MAX)
+    if (option->max == INT64_MAX)
         return fail("it must be an integer of 64 bits");
-    return fail("it must be an integer from %" PRId64 " to %" PRId64, found->least, found->most);
+    return fail("it must be an integer from %" PRId64 " to %" PRId64, option->min, option->max);
 }
 
-static bool set_value(const option *found, const char *value)
+static bool set_value(const cli_option *option, const char *value)
 {
-    if (!found->value_name)
-        return set_switch(found, value);
-    if (found->integer)
-        return set_integer(found, value);
-    if (found->real) {
+    if (option->flag)
+        return set_flag(option, value);
+    if (option->integer)
+        return set_integer(option, value);
+    if (option->real) {
         char *end;
-        *found->real = strtod(value, &end);
+        *option->real = strtod(value, &end);
         return !*end || fail("it must be a number");
     }
-    if (found->lines) {
-        buffer_add(found->lines, value);
-        buffer_add(found->lines, "\n");
+    if (option->repeated) {
+        buffer_add(option->repeated, value);
+        buffer_add(option->repeated, "\n");
     } else {
-        *found->text = value;
+        *option->text = value;
     }
     return true;
 }
 
-/* Returns how many words the option took. */
-static int parse_option(parser *line, char **words)
+/* Every name and alias, and their "no-" forms, for getopt_long. An entry of option i has the code
+ * FIRST_LONG_CODE + i. Only the "no-" forms take no argument. */
+static struct option *long_options(const arg_parser *parser)
 {
-    const char *word = words[0], *name = word + (word[1] == '-' ? 2 : 1);
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
-        exit_with_help(line);
-    const size_t length = strcspn(name, "=");
-    int shown = (int)(name - word) + (int)length;
-    const char *value = name[length] ? name + length + 1 : NULL;
-    const option *found = find(line, name, length);
-    if (!found && !value && (strncmp(name, "no-", 3) == 0 || strncmp(name, "no_", 3) == 0)) {
-        found = find(line, name + 3, length - 3);
-        found = found && !found->value_name ? found : NULL;
-        value = "false";
-    }
-    if (!found && word[1] != '-') { /* as in -j4 */
-        found = find(line, name, 1);
-        value = name + 1;
-        shown = found ? 2 : shown;
-    }
-    if (!found)
-        usage_error(line, "%s has no option %.*s", line->about->name, shown, word);
-
-    const bool takes_next = !value && found->value_name;
-    if (!value)
-        value = takes_next ? words[1] : "true";
-    if (!value || !*value)
-        usage_error(line, "%.*s needs a value", shown, word);
-    if (!set_value(found, value))
-        usage_error(line, "%.*s is '%s'; %s", shown, word, value, failure());
-    line->options[found - line->options].given = true;
-    return 1 + takes_next;
-}
-
-void parse(parser *line, char **words)
-{
-    line->operands = words;
-    for (bool options_ended = false; *words;) {
-        if (options_ended || words[0][0] != '-' || !words[0][1]) {
-            line->operands[line->operand_count++] = *words++;
-        } else if (strcmp(*words, "--") == 0) {
-            options_ended = true;
-            words++;
-        } else {
-            words += parse_option(line, words);
+    struct option *table = zeroed((4 * parser->option_count + 1) * sizeof *table), *next = table;
+    for (size_t i = 0; i < parser->option_count; i++) {
+        const cli_option *option = &parser->options[i];
+        const char *names[] = {option->name, option->alias};
+        const int code = FIRST_LONG_CODE + (int)i;
+        const int argument = option->flag ? optional_argument : required_argument;
+        for (size_t n = 0; n < COUNT_OF(names) && names[n]; n++) {
+            *next++ = (struct option){format("%s", names[n]), argument, NULL, code};
+            if (option->flag)
+                *next++ = (struct option){format("no-%s", names[n]), no_argument, NULL, code};
         }
     }
+    return table;
+}
+
+/* "-" returns operands in order, even with POSIXLY_CORRECT, and ":" reports a missing value. */
+static char *short_options(const struct option *table)
+{
+    buffer letters = {0};
+    buffer_add(&letters, "-:");
+    for (; table->name; table++)
+        if (strlen(table->name) == 1) {
+            buffer_add(&letters, table->name);
+            buffer_add(&letters, table->has_arg == optional_argument ? "::" : ":");
+        }
+    return letters.data;
+}
+
+static const struct option *find_entry(const struct option *table, const char *name, size_t length)
+{
+    for (; table->name; table++)
+        if (name_matches(table->name, name, length))
+            return table;
+    return NULL;
+}
+
+/* Reads the option at argv[optind]. The name is looked up first, because getopt_long would accept
+ * an abbreviation, and a later release's new option could make that ambiguous. */
+static void parse_option(arg_parser *parser, const struct option *table, const char *letters)
+{
+    char *word = parser->argv[optind], *name = word + (word[1] == '-' ? 2 : 1);
+    size_t length = strcspn(name, "=");
+    const struct option *entry = find_entry(table, name, length);
+    const bool is_joined = !entry && word[1] != '-' && name[0] != 'h'; /* as in -j4 */
+    if (is_joined && (entry = find_entry(table, name, 1)))
+        length = 1;
+    const int shown = (int)(name + length - word);
+    if (!entry)
+        usage_error(parser, "%s has no option %.*s", parser->command->name, shown, word);
+
+    make_dashed(name, length);
+    /* getopt_long_only also takes a long name after one dash. */
+    const int code = (is_joined ? getopt_long : getopt_long_only)(parser->argc, parser->argv,
+                                                                  letters, table, NULL);
+    if (code == '?')
+        usage_error(parser, "%.*s takes no value", shown, word);
+    if (code == ':' || (optarg && !*optarg))
+        usage_error(parser, "%.*s needs a value", shown, word);
+
+    const char *implied = entry->has_arg == no_argument ? "false" : "true";
+    const char *value = optarg ? optarg : implied;
+    cli_option *option = &parser->options[entry->val - FIRST_LONG_CODE];
+    if (!set_value(option, value))
+        usage_error(parser, "%.*s is '%s'; %s", shown, word, value, failure());
+    option->given = true;
+}
+
+static bool is_option(const char *word)
+{
+    return word && word[0] == '-' && word[1] && strcmp(word, "--") != 0;
+}
+
+void parse_args(arg_parser *parser)
+{
+    static bool help;
+    add_flag(parser, "help", &help, "show this text");
+    add_alias(parser, "h");
+    struct option *table = long_options(parser);
+    char *letters = short_options(table);
+
+    parser->operands = parser->argv + 1; /* they overwrite words that have been read */
+    while (!help) {
+        if (is_option(parser->argv[optind]))
+            parse_option(parser, table, letters);
+        else if (getopt_long(parser->argc, parser->argv, letters, table, NULL) == OPERAND)
+            parser->operands[parser->operand_count++] = optarg;
+        else
+            break;
+    }
+    while (optind < parser->argc) /* after "--" */
+        parser->operands[parser->operand_count++] = parser->argv[optind++];
+
+    for (const struct option *entry = table; entry->name; entry++)
+        free((char *)entry->name);
+    free(table);
+    free(letters);
+    if (help) {
+        print_help(parser);
+        exit(EXIT_SUCCESS);
+    }
+    for (size_t i = 0; i < parser->option_count; i++)
+        if (parser->options[i].required && !parser->options[i].given)
+            usage_error(parser, "%s needs --%s", parser->command->name, parser->options[i].name);
 }

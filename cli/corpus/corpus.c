@@ -11,13 +11,13 @@
 #include "base/interrupt.h"
 #include "corpus/manifest.h"
 
-enum { FORMATS_ANNOUNCED = 64, STACK_BYTES = 8 << 20 };
+enum { MAX_FORMATS_REPORTED = 64, STACK_BYTES = 8 << 20 };
 
-typedef struct run {
-    const recipe *how;
+typedef struct corpus_state {
+    const extract_config *config;
     const input_set *inputs;
     const corpus_options *options;
-    manifest record;
+    manifest manifest;
     atomic_size_t next;
     atomic_bool stopped; /* nothing more can be written */
 
@@ -25,9 +25,9 @@ typedef struct run {
     size_t written, skipped, failed;
     bool refused;
     double audio_seconds;
-    audio_format announced[FORMATS_ANNOUNCED];
-    size_t announced_count;
-} run;
+    audio_format reported[MAX_FORMATS_REPORTED];
+    size_t reported_count;
+} corpus_state;
 
 typedef enum outcome { WRITTEN, SKIPPED, FAILED, REFUSED } outcome;
 
@@ -41,13 +41,14 @@ static bool is_finished(const task *file, const manifest_row *earlier)
 {
     stamp picture;
     return earlier->current && !earlier->error && strcmp(earlier->input, file->item->path) == 0 &&
-           stamp_holds(file->item->path, earlier->input_stamp) &&
-           stamp_holds(file->output_path, earlier->output_stamp) &&
+           stamp_matches(file->item->path, earlier->input_stamp) &&
+           stamp_matches(file->output_path, earlier->output_stamp) &&
            (!file->picture_path || (stamp_of(file->picture_path, &picture) &&
                                     picture.modified >= earlier->output_stamp.modified));
 }
 
-/* An id may be pointed at another file, and a corpus may move; otherwise a name has one owner. */
+/* Whether the output was made from a different file that still exists. An output named by an id is
+ * exempt, since the user may point the id at a new file. */
 static bool belongs_to_another(const task *file, const manifest_row *earlier)
 {
     return !file->item->has_id && strcmp(earlier->owner, file->item->path) != 0 &&
@@ -55,23 +56,24 @@ static bool belongs_to_another(const task *file, const manifest_row *earlier)
            access(file->output_path, F_OK) == 0;
 }
 
-static outcome process(const run *all, extractor *worker, const task *file, manifest_row *row)
+static outcome process(const corpus_state *corpus, extractor *worker, const task *file,
+                       manifest_row *row)
 {
-    const manifest_row *earlier = manifest_find(&all->record, file->item->name);
-    const manifest_row *claim = manifest_find_owner(&all->record, file->item->name);
-    if (earlier && !all->options->force && is_finished(file, earlier))
+    const manifest_row *earlier = manifest_find(&corpus->manifest, file->item->name);
+    const manifest_row *owner_row = manifest_find_owner(&corpus->manifest, file->item->name);
+    if (earlier && !corpus->options->force && is_finished(file, earlier))
         return SKIPPED;
-    if (claim && !all->options->force && belongs_to_another(file, claim)) {
+    if (owner_row && !corpus->options->force && belongs_to_another(file, owner_row)) {
         record_failure("%s holds the features of %s; choose another folder, or add --force",
-                       file->output_path, claim->owner);
+                       file->output_path, owner_row->owner);
         return REFUSED;
     }
-    /* Stamped first, so that a change during the reading is noticed next time. */
+    /* The input is stamped before it is read, so that the next run notices a change meanwhile. */
     stamp_of(file->item->path, &row->input_stamp);
     if (!extract(worker, file->item->path, file->output_path, file->picture_path, &row->result)) {
-        if (claim && access(file->output_path, F_OK) == 0) {
-            row->owner = claim->owner;
-            row->output_stamp = claim->output_stamp;
+        if (owner_row && access(file->output_path, F_OK) == 0) {
+            row->owner = owner_row->owner;
+            row->output_stamp = owner_row->output_stamp;
         }
         return FAILED;
     }
@@ -79,52 +81,56 @@ static outcome process(const run *all, extractor *worker, const task *file, mani
     return WRITTEN;
 }
 
-/* As the user would write it. */
-static const char *shown_path(const run *all, const char *path)
+/* The path relative to the working folder, if it lies inside. */
+static const char *shown_path(const corpus_state *corpus, const char *path)
 {
-    const size_t length = strlen(all->inputs->working_folder);
+    const size_t length = strlen(corpus->inputs->working_folder);
     const bool inside =
-        strncmp(path, all->inputs->working_folder, length) == 0 && path[length] == '/';
+        strncmp(path, corpus->inputs->working_folder, length) == 0 && path[length] == '/';
     return inside ? path + length + 1 : path;
 }
 
-static void announce_once(run *all, const char *name, const audio_format *found)
+static void report_conversion_once(corpus_state *corpus, const char *name,
+                                   const audio_format *found)
 {
-    for (size_t i = 0; i < all->announced_count; i++)
-        if (memcmp(&all->announced[i], found, sizeof *found) == 0)
+    for (size_t i = 0; i < corpus->reported_count; i++)
+        if (memcmp(&corpus->reported[i], found, sizeof *found) == 0)
             return;
-    if (all->announced_count < FORMATS_ANNOUNCED) {
-        all->announced[all->announced_count++] = *found;
-        audio_announce(name, found, &all->how->audio, ", as are other files like it");
+    if (corpus->reported_count < MAX_FORMATS_REPORTED) {
+        corpus->reported[corpus->reported_count++] = *found;
+        audio_report_conversion(name, found, &corpus->config->audio,
+                                ", as are other files like it");
     }
 }
 
-static void account(run *all, outcome end, manifest_row *row)
+static void record_outcome(corpus_state *corpus, outcome result, manifest_row *row)
 {
-    const char *name = shown_path(all, row->input);
-    if (end == SKIPPED) {
-        all->skipped++;
-    } else if (end == WRITTEN) {
-        all->written++;
-        all->audio_seconds += (double)row->result.samples / (double)row->result.format.sample_rate;
-        announce_once(all, name, &row->result.format);
+    const char *name = shown_path(corpus, row->input);
+    if (result == SKIPPED) {
+        corpus->skipped++;
+    } else if (result == WRITTEN) {
+        corpus->written++;
+        corpus->audio_seconds +=
+            (double)row->result.samples / (double)row->result.format.sample_rate;
+        report_conversion_once(corpus, name, &row->result.format);
     } else {
-        all->failed++;
-        all->refused |= end == REFUSED;
+        corpus->failed++;
+        corpus->refused |= result == REFUSED;
         row->error = (char *)failure();
-        complain("%s: %s", name, failure());
+        print_error("%s: %s", name, failure());
         if (failure_is_full_disk())
-            all->stopped = true;
+            corpus->stopped = true;
     }
-    if ((end == WRITTEN || end == FAILED) && !manifest_add(&all->record, row) && !all->stopped) {
-        complain("%s", failure());
-        all->stopped = true;
+    if ((result == WRITTEN || result == FAILED) && !manifest_add(&corpus->manifest, row) &&
+        !corpus->stopped) {
+        print_error("%s", failure());
+        corpus->stopped = true;
     }
 
-    const size_t done = all->written + all->skipped + all->failed;
+    const size_t done = corpus->written + corpus->skipped + corpus->failed;
     char label[64];
-    snprintf(label, sizeof label, "%zu of %zu files", done, all->inputs->count);
-    progress_show((double)done / (double)all->inputs->count, label);
+    snprintf(label, sizeof label, "%zu of %zu files", done, corpus->inputs->count);
+    progress_show((double)done / (double)corpus->inputs->count, label);
 }
 
 char *picture_path_of(const char *picture_folder, const char *name)
@@ -132,22 +138,23 @@ char *picture_path_of(const char *picture_folder, const char *name)
     return format("%s/%.*s.png", picture_folder, (int)(strlen(name) - strlen(".npy")), name);
 }
 
-static void *work(void *shared)
+static void *worker_main(void *shared)
 {
-    run *all = shared;
-    const corpus_options *options = all->options;
-    extractor worker = {.how = all->how};
-    for (size_t i; !interrupted() && !all->stopped && (i = all->next++) < all->inputs->count;) {
-        const input_file *item = &all->inputs->items[i];
+    corpus_state *corpus = shared;
+    const corpus_options *options = corpus->options;
+    extractor worker = {.config = corpus->config};
+    for (size_t i;
+         !interrupted() && !corpus->stopped && (i = corpus->next++) < corpus->inputs->count;) {
+        const input_file *item = &corpus->inputs->items[i];
         task file = {.item = item, .output_path = format("%s/%s", options->folder, item->name)};
         if (options->picture_folder)
             file.picture_path = picture_path_of(options->picture_folder, item->name);
         manifest_row row = {.output = item->name, .input = item->path};
-        const outcome end = process(all, &worker, &file, &row);
-        pthread_mutex_lock(&all->lock);
-        if (end != FAILED || !interrupted())
-            account(all, end, &row);
-        pthread_mutex_unlock(&all->lock);
+        const outcome result = process(corpus, &worker, &file, &row);
+        pthread_mutex_lock(&corpus->lock);
+        if (result != FAILED || !interrupted())
+            record_outcome(corpus, result, &row);
+        pthread_mutex_unlock(&corpus->lock);
         free(file.output_path);
         free(file.picture_path);
     }
@@ -155,32 +162,33 @@ static void *work(void *shared)
     return NULL;
 }
 
-/* No more than there are files, nor than can keep an input, an output and a spare open. */
-static size_t thread_count(const run *all)
+/* At most one thread for each file. Each needs three descriptors, so RLIMIT_NOFILE caps it too. */
+static size_t thread_count(const corpus_state *corpus)
 {
-    size_t count = (size_t)all->options->threads;
+    size_t count = (size_t)corpus->options->threads;
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && count > files.rlim_cur / 4)
         count = files.rlim_cur / 4;
-    return count < all->inputs->count ? count : all->inputs->count;
+    return count < corpus->inputs->count ? count : corpus->inputs->count;
 }
 
-/* The caller works too, so the run goes on with however many threads can be started. */
-static void work_in_parallel(run *all)
+/* The calling thread is a worker too, so the run goes on even if no thread can be started. */
+static void run_workers(corpus_state *corpus)
 {
-    const size_t wanted = thread_count(all);
-    pthread_t *helpers = zeroed(wanted * sizeof(pthread_t));
+    const size_t wanted = thread_count(corpus);
+    pthread_t *threads = zeroed(wanted * sizeof(pthread_t));
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     size_t started = 0;
-    while (started + 1 < wanted && pthread_create(&helpers[started], &attributes, work, all) == 0)
+    while (started + 1 < wanted &&
+           pthread_create(&threads[started], &attributes, worker_main, corpus) == 0)
         started++;
-    work(all);
+    worker_main(corpus);
     while (started)
-        pthread_join(helpers[--started], NULL);
+        pthread_join(threads[--started], NULL);
     pthread_attr_destroy(&attributes);
-    free(helpers);
+    free(threads);
 }
 
 static int by_path(const void *first, const void *second)
@@ -195,15 +203,16 @@ static int by_path_and_name(const void *first, const void *second)
     return order ? order : strcmp(a->name, b->name);
 }
 
-/* Names change when the corpus gains a folder or a namesake, and an input may then be another
- * shard's. Ids are the user's, who may give one file several. */
-static void supersede_renamed(manifest *record, const input_set *inputs)
+/* Marks the rows of inputs whose output now has another name, perhaps in another shard. That
+ * happens when the corpus gains a folder or a file with the same stem. Inputs with ids are left
+ * alone, since one file may have several ids. */
+static void supersede_renamed(manifest *self, const input_set *inputs)
 {
-    const size_t count = inputs->count + inputs->set_aside, size = sizeof(input_file);
+    const size_t count = inputs->count + inputs->other_shards, size = sizeof(input_file);
     input_file *sorted = memcpy(zeroed(count * size), inputs->items, count * size);
     qsort(sorted, count, size, by_path_and_name);
-    for (size_t i = 0; i < record->earlier_count; i++) {
-        manifest_row *row = &record->earlier[i];
+    for (size_t i = 0; i < self->earlier_count; i++) {
+        manifest_row *row = &self->earlier[i];
         const input_file key = {.path = row->owner, .name = row->output};
         const input_file *now = bsearch(&key, sorted, count, size, by_path);
         row->superseded =
@@ -212,28 +221,31 @@ static void supersede_renamed(manifest *record, const input_set *inputs)
     free(sorted);
 }
 
-bool corpus_run(const recipe *how, const input_set *inputs, const corpus_options *options)
+bool corpus_run(const extract_config *config, const input_set *inputs,
+                const corpus_options *options)
 {
-    run all = {.how = how, .inputs = inputs, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    corpus_state corpus = {
+        .config = config, .inputs = inputs, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
     const double start = seconds_now();
-    const bool opened = manifest_open(&all.record, options->folder, options->manifest_name,
-                                      options->settings, &how->audio);
+    const bool opened = manifest_open(&corpus.manifest, options->folder, options->manifest_name,
+                                      options->settings, &config->audio);
     if (opened)
-        work_in_parallel(&all);
-    const size_t left = inputs->count - all.written - all.skipped - all.failed;
-    if (opened && !left && !all.refused)
-        supersede_renamed(&all.record, inputs);
-    const bool saved = opened && manifest_save(&all.record);
+        run_workers(&corpus);
+    const size_t left = inputs->count - corpus.written - corpus.skipped - corpus.failed;
+    if (opened && !left && !corpus.refused)
+        supersede_renamed(&corpus.manifest, inputs);
+    const bool saved = opened && manifest_save(&corpus.manifest);
     progress_hide();
     if (!saved)
-        complain("%s", failure());
-    manifest_free(&all.record);
+        print_error("%s", failure());
+    manifest_free(&corpus.manifest);
 
     if (opened)
-        notice("%zu written (%.1f s of audio in %.1f s), %zu up to date, %zu failed", all.written,
-               all.audio_seconds, seconds_now() - start, all.skipped, all.failed);
+        print_notice("%zu written (%.1f s of audio in %.1f s), %zu up to date, %zu failed",
+                     corpus.written, corpus.audio_seconds, seconds_now() - start, corpus.skipped,
+                     corpus.failed);
     if (opened && left)
-        complain("stopped with %zu of %zu files left; run the command again to resume", left,
-                 inputs->count);
-    return saved && all.written + all.skipped == inputs->count;
+        print_error("stopped with %zu of %zu files left; run the command again to resume", left,
+                    inputs->count);
+    return saved && corpus.written + corpus.skipped == inputs->count;
 }

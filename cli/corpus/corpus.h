@@ -19,6 +19,7 @@ typedef struct corpus_options {
 char *picture_path_of(const char *picture_folder, const char *name);
 
 /* Prints its own failures and a summary. Returns whether every input now has its output. */
-bool corpus_run(const recipe *how, const input_set *inputs, const corpus_options *options);
+bool corpus_run(const extract_config *config, const input_set *inputs,
+                const corpus_options *options);
 
 #endif

@@ -12,16 +12,16 @@
 
 enum { CHUNK_SAMPLES = 1 << 20, CHUNK_RESULT_BYTES = 4 << 20 };
 
-typedef struct job {
+typedef struct extraction {
     extractor *worker;
     audio *recording;
-    int64_t held; /* samples in worker->samples */
+    int64_t buffered; /* samples in worker->samples */
     int64_t samples_read;
     sqw_tensor shape; /* of the whole result */
     int64_t frames_written;
     output file;
     heatmap *map; /* or NULL */
-} job;
+} extraction;
 
 static sqw_tensor transposed(sqw_tensor matrix)
 {
@@ -33,187 +33,191 @@ static sqw_tensor transposed(sqw_tensor matrix)
     return result;
 }
 
-static bool read_chunk(job *work)
+static bool read_chunk(extraction *state)
 {
-    const bool ok = audio_read(work->recording, (float *)work->worker->samples.data, CHUNK_SAMPLES,
-                               &work->held);
-    work->samples_read += work->held;
+    const bool ok = audio_read(state->recording, (float *)state->worker->samples.data,
+                               CHUNK_SAMPLES, &state->buffered);
+    state->samples_read += state->buffered;
     return ok;
 }
 
-static sqw_tensor samples_at(const job *work, int64_t first, int64_t count)
+static sqw_tensor samples_at(const extraction *state, int64_t first, int64_t count)
 {
-    return sqw_vector((float *)work->worker->samples.data + first, SQW_FLOAT32, count);
+    return sqw_vector((float *)state->worker->samples.data + first, SQW_FLOAT32, count);
 }
 
-/* Takes the samples read so far for the whole recording. */
-static bool find_shape(job *work)
+/* Finds the result's shape, assuming that the recording ends with the samples read so far. */
+static bool find_shape(extraction *state)
 {
-    const sqw_tensor clip = sqw_vector(NULL, SQW_FLOAT32, work->samples_read);
-    return succeeded(sqw_output_shape(work->worker->how->plan, &clip, &work->shape));
+    const sqw_tensor clip = sqw_vector(NULL, SQW_FLOAT32, state->samples_read);
+    return succeeded(sqw_output_shape(state->worker->config->plan, &clip, &state->shape));
 }
 
-/* Gives memory to a block of [frames, bands], laid out in the order of the file. */
-static bool place_block(job *work, sqw_tensor *block)
+/* Allocates a block of [frames, bands], laid out in the order of the file. */
+static bool allocate_block(extraction *state, sqw_tensor *block)
 {
-    if (!buffer_reserve(&work->worker->rows, sqw_tensor_bytes(block)))
+    if (!buffer_reserve(&state->worker->rows, sqw_tensor_bytes(block)))
         return false;
-    const bool time_major = work->worker->how->time_major;
+    const bool time_major = state->worker->config->time_major;
     const sqw_tensor stored = time_major ? *block : transposed(*block);
-    *block = sqw_dense(work->worker->rows.data, stored.dtype, stored.rank, stored.shape);
+    *block = sqw_dense(state->worker->rows.data, stored.dtype, stored.rank, stored.shape);
     if (!time_major)
         *block = transposed(*block);
     return true;
 }
 
-static bool write_block(job *work, const sqw_tensor *block)
+static bool write_block(extraction *state, const sqw_tensor *block)
 {
     const int64_t frames = block->shape[0], bands = block->shape[1];
-    if (work->map && !heatmap_add(work->map, block))
+    if (state->map && !heatmap_add(state->map, block))
         return false;
     if (frames == 0)
         return true;
     char header[NPY_MAX_HEADER_WRITTEN];
     const int64_t start = (int64_t)npy_header(block, header);
-    const int64_t bytes = (int64_t)sqw_tensor_bytes(block), cell = bytes / (frames * bands);
-    const int64_t first = work->frames_written;
-    work->frames_written += frames;
-    if (work->worker->how->time_major || frames == work->shape.shape[1])
-        return output_write(&work->file, block->data, (size_t)bytes, start + first * bands * cell);
+    const int64_t bytes = (int64_t)sqw_tensor_bytes(block), item_bytes = bytes / (frames * bands);
+    const int64_t first = state->frames_written;
+    state->frames_written += frames;
+    if (state->worker->config->time_major || frames == state->shape.shape[1])
+        return output_write(&state->file, block->data, (size_t)bytes,
+                            start + first * bands * item_bytes);
     for (int64_t band = 0; band < bands; band++)
-        if (!output_write(&work->file, (char *)block->data + band * frames * cell,
-                          (size_t)(frames * cell),
-                          start + (band * work->shape.shape[1] + first) * cell))
+        if (!output_write(&state->file, (char *)block->data + band * frames * item_bytes,
+                          (size_t)(frames * item_bytes),
+                          start + (band * state->shape.shape[1] + first) * item_bytes))
             return false;
     return true;
 }
 
-static bool run_at_once(job *work)
+static bool run_unstreamed(extraction *state)
 {
-    const recipe *how = work->worker->how;
-    sqw_tensor block = how->time_major ? work->shape : transposed(work->shape);
-    if (!place_block(work, &block))
+    const extract_config *config = state->worker->config;
+    sqw_tensor block = config->time_major ? state->shape : transposed(state->shape);
+    if (!allocate_block(state, &block))
         return false;
-    const sqw_tensor clip = samples_at(work, 0, work->held);
-    const sqw_tensor result = how->time_major ? block : transposed(block);
+    const sqw_tensor clip = samples_at(state, 0, state->buffered);
+    const sqw_tensor result = config->time_major ? block : transposed(block);
     sqw_args args = sqw_args_defaults();
     args.input = &clip;
     args.output = &result;
-    args.threads = work->worker->alone ? 0 : 1;
-    return succeeded(sqw_run(how->plan, &args)) && write_block(work, &block);
+    args.threads = state->worker->single_file ? 0 : 1;
+    return succeeded(sqw_run(config->plan, &args)) && write_block(state, &block);
 }
 
-static bool push_chunk(job *work, sqw_streamer *streamer)
+static bool push_chunk(extraction *state, sqw_streamer *streamer)
 {
-    for (int64_t done = 0, step = work->held, rows; done < work->held;) {
-        const sqw_tensor piece =
-            samples_at(work, done, step < work->held - done ? step : work->held - done);
+    for (int64_t done = 0, step = state->buffered, rows; done < state->buffered;) {
+        const sqw_tensor chunk =
+            samples_at(state, done, step < state->buffered - done ? step : state->buffered - done);
         sqw_tensor block;
-        if (!may_continue() || !succeeded(sqw_streamer_push_shape(streamer, &piece, &block)))
+        if (!may_continue() || !succeeded(sqw_streamer_push_shape(streamer, &chunk, &block)))
             return false;
         if (sqw_tensor_bytes(&block) > CHUNK_RESULT_BYTES && block.shape[0] > 1 && step > 1) {
             step /= 2;
             continue;
         }
-        if (!place_block(work, &block) ||
-            !succeeded(sqw_streamer_push(streamer, &piece, &block, &rows)) ||
-            !write_block(work, &block))
+        if (!allocate_block(state, &block) ||
+            !succeeded(sqw_streamer_push(streamer, &chunk, &block, &rows)) ||
+            !write_block(state, &block))
             return false;
-        done += piece.shape[0];
+        done += chunk.shape[0];
     }
     return true;
 }
 
-static bool flush(job *work, sqw_streamer *streamer)
+static bool flush(extraction *state, sqw_streamer *streamer)
 {
     sqw_tensor block;
     int64_t rows;
     return succeeded(sqw_streamer_flush_shape(streamer, SQW_AUTO, &block)) &&
-           place_block(work, &block) &&
+           allocate_block(state, &block) &&
            succeeded(sqw_streamer_flush(streamer, SQW_AUTO, &block, &rows)) &&
-           write_block(work, &block);
+           write_block(state, &block);
 }
 
-/* The first pass finds its first chunk read. Without a streamer, a pass only counts. */
-static bool run_pass(job *work, sqw_streamer *streamer, int pass, int passes)
+/* The first chunk of pass 0 has been read already. With no streamer, a pass only counts samples. */
+static bool run_pass(extraction *state, sqw_streamer *streamer, int pass, int passes)
 {
-    const int64_t counted = work->samples_read;
+    const int64_t counted = state->samples_read;
     if (pass > 0) {
-        work->samples_read = 0;
-        if (!audio_rewind(work->recording) || !read_chunk(work))
+        state->samples_read = 0;
+        if (!audio_rewind(state->recording) || !read_chunk(state))
             return false;
     }
-    while (work->held) {
-        if (work->worker->alone)
-            progress_show((pass + audio_progress(work->recording)) / passes, "");
-        if ((streamer && !push_chunk(work, streamer)) || !read_chunk(work))
+    while (state->buffered) {
+        if (state->worker->single_file)
+            progress_show((pass + audio_progress(state->recording)) / passes, "");
+        if ((streamer && !push_chunk(state, streamer)) || !read_chunk(state))
             return false;
     }
-    if (pass > 0 && work->samples_read != counted)
+    if (pass > 0 && state->samples_read != counted)
         return fail("it changed while it was being read");
-    return find_shape(work) && (!streamer || flush(work, streamer));
+    return find_shape(state) && (!streamer || flush(state, streamer));
 }
 
-static bool run_streamed(job *work)
+static bool run_streamed(extraction *state)
 {
-    const recipe *how = work->worker->how;
+    const extract_config *config = state->worker->config;
     sqw_streamer *streamer;
     int passes;
-    if (!succeeded(sqw_streamer_create_multipass(how->plan, &streamer, &passes)))
+    if (!succeeded(sqw_streamer_create_multipass(config->plan, &streamer, &passes)))
         return false;
-    /* Where a band starts in the file depends on the length, which no header is trusted with. */
-    const bool count_first = !how->time_major && passes == 1;
+    /* In a [bands, frames] file, a band's position depends on the number of frames. Audio headers
+     * can be wrong about the length, so an extra pass counts the samples first. */
+    const bool count_first = !config->time_major && passes == 1;
     passes += count_first;
     bool ok = true;
     for (int pass = 0; ok && pass < passes; pass++)
-        ok = run_pass(work, count_first && pass == 0 ? NULL : streamer, pass, passes);
+        ok = run_pass(state, count_first && pass == 0 ? NULL : streamer, pass, passes);
     sqw_streamer_destroy(streamer);
     return ok;
 }
 
-static bool write_array(job *work, const char *path)
+static bool write_array(extraction *state, const char *path)
 {
-    if (!buffer_reserve(&work->worker->samples, CHUNK_SAMPLES * sizeof(float)) || !read_chunk(work))
+    if (!buffer_reserve(&state->worker->samples, CHUNK_SAMPLES * sizeof(float)) ||
+        !read_chunk(state))
         return false;
-    const bool is_short = work->held < CHUNK_SAMPLES;
-    if ((is_short && !find_shape(work)) || !output_open(&work->file, path))
+    const bool is_short = state->buffered < CHUNK_SAMPLES;
+    if ((is_short && !find_shape(state)) || !output_open(&state->file, path))
         return false;
-    const bool fits = is_short && sqw_tensor_bytes(&work->shape) <= CHUNK_RESULT_BYTES;
+    const bool fits = is_short && sqw_tensor_bytes(&state->shape) <= CHUNK_RESULT_BYTES;
     char header[NPY_MAX_HEADER_WRITTEN];
-    const bool whole = (fits ? run_at_once(work) : run_streamed(work)) &&
-                       output_write(&work->file, header, npy_header(&work->shape, header), 0);
-    return output_close(&work->file, whole);
+    const bool complete = (fits ? run_unstreamed(state) : run_streamed(state)) &&
+                          output_write(&state->file, header, npy_header(&state->shape, header), 0);
+    return output_close(&state->file, complete);
 }
 
-static bool draw(const recipe *how, const heatmap *map, int64_t sample_rate, const char *path)
+static bool draw(const extract_config *config, const heatmap *map, int64_t sample_rate,
+                 const char *path)
 {
     const picture_axes axes = {
-        .seconds_per_frame = (double)how->hop_length / (double)sample_rate,
-        .units_per_band = how->n_fft ? (double)sample_rate / (double)how->n_fft : 1,
-        .band_label = how->n_fft ? "frequency (Hz)" : "mel band",
-        .value_label = how->decibels > 0 ? "dB" : "log value",
-        .decibels = how->decibels,
+        .seconds_per_frame = (double)config->hop_length / (double)sample_rate,
+        .units_per_band = config->n_fft ? (double)sample_rate / (double)config->n_fft : 1,
+        .band_label = config->n_fft ? "frequency (Hz)" : "mel band",
+        .value_label = config->decibels > 0 ? "dB" : "log value",
+        .decibels = config->decibels,
     };
     return picture_save(map, &axes, 1, path);
 }
 
 bool extract(extractor *worker, const char *input, const char *output_path,
-             const char *picture_path, extracted *result)
+             const char *picture_path, extract_result *result)
 {
-    const recipe *how = worker->how;
+    const extract_config *config = worker->config;
     heatmap map = {0};
-    job work = {.worker = worker, .map = picture_path ? &map : NULL};
-    work.recording = audio_open(input, &how->audio);
-    if (!work.recording)
+    extraction state = {.worker = worker, .map = picture_path ? &map : NULL};
+    state.recording = audio_open(input, &config->audio);
+    if (!state.recording)
         return false;
-    result->format = audio_describe(work.recording);
-    if (worker->alone)
-        audio_announce(input_name(input), &result->format, &how->audio, "");
-    const bool ok = write_array(&work, output_path) &&
-                    (!picture_path || draw(how, &map, result->format.sample_rate, picture_path));
-    result->samples = work.samples_read;
-    result->frames = work.frames_written;
-    audio_close(work.recording);
+    result->format = audio_describe(state.recording);
+    if (worker->single_file)
+        audio_report_conversion(input_name(input), &result->format, &config->audio, "");
+    const bool ok = write_array(&state, output_path) &&
+                    (!picture_path || draw(config, &map, result->format.sample_rate, picture_path));
+    result->samples = state.samples_read;
+    result->frames = state.frames_written;
+    audio_close(state.recording);
     heatmap_free(&map);
     return ok;
 }
@@ -224,17 +228,17 @@ void extractor_free(extractor *worker)
     buffer_free(&worker->rows);
 }
 
-int extract_alone(const recipe *how, const char *input, const char *output_path,
-                  const char *picture_path)
+int extract_single(const extract_config *config, const char *input, const char *output_path,
+                   const char *picture_path)
 {
-    extractor worker = {.how = how, .alone = true};
-    extracted result;
+    extractor worker = {.config = config, .single_file = true};
+    extract_result result;
     const bool ok = extract(&worker, input, output_path, picture_path, &result);
     extractor_free(&worker);
     progress_hide();
     if (!ok)
-        complain("%s: %s", input_name(input), failure());
+        print_error("%s: %s", input_name(input), failure());
     else if (result.frames == 0)
-        notice("%s: too short for one frame, so the result is empty", input_name(input));
+        print_notice("%s: too short for one frame, so the result is empty", input_name(input));
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

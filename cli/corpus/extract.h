@@ -6,8 +6,8 @@
 #include "picture/picture.h"
 #include "seqwave/plan.h"
 
-/* What is the same for all recordings. */
-typedef struct recipe {
+/* The settings that all recordings of a run share. */
+typedef struct extract_config {
     const sqw_plan *plan;
     bool time_major; /* as in the plan */
     audio_options audio;
@@ -16,28 +16,28 @@ typedef struct recipe {
     int64_t hop_length;
     int64_t n_fft; /* 0 if the bands are not the transform's bins */
     double decibels;
-} recipe;
+} extract_config;
 
 /* Serves one thread, and keeps its memory from one recording to the next. */
 typedef struct extractor {
-    const recipe *how;
-    bool alone; /* it may use all threads and the progress bar, and gives notices itself */
+    const extract_config *config;
+    bool single_file; /* if so, it uses all threads, and prints progress and notices */
     buffer samples, rows;
 } extractor;
 
-typedef struct extracted {
+typedef struct extract_result {
     audio_format format;
     int64_t samples; /* after resampling */
     int64_t frames;
-} extracted;
+} extract_result;
 
 /* `picture_path` may be NULL. A failure does not name the input. */
 bool extract(extractor *worker, const char *input, const char *output_path,
-             const char *picture_path, extracted *result);
+             const char *picture_path, extract_result *result);
 void extractor_free(extractor *worker);
 
-/* The same for a command's only input. Prints a failure, and returns the exit status. */
-int extract_alone(const recipe *how, const char *input, const char *output_path,
-                  const char *picture_path);
+/* Extracts a command's only input. Prints a failure, and returns the exit status. */
+int extract_single(const extract_config *config, const char *input, const char *output_path,
+                   const char *picture_path);
 
 #endif

@@ -12,7 +12,7 @@
 #include "formats/list.h"
 #include "formats/text.h"
 
-/* The folders above the one being searched, to notice a link that leads back up. */
+/* The folders above the one being searched, for detecting a cycle of symbolic links. */
 typedef struct ancestor {
     struct stat status;
     const struct ancestor *parent;
@@ -56,7 +56,7 @@ static char *absolute(const input_set *set, const char *path)
     return clean.data;
 }
 
-/* Raises the root until it holds `path`. */
+/* Shortens the root until it is a prefix of `path`. */
 static void widen_root(input_set *set, const char *path)
 {
     if (!set->root)
@@ -77,7 +77,7 @@ static void add_file(input_set *set, char *owned_path, const char *id)
         .path = owned_path, .name = id ? format("%s.npy", id) : NULL, .has_id = id != NULL};
 }
 
-static bool leads_back(const ancestor *folder)
+static bool is_cycle(const ancestor *folder)
 {
     for (const ancestor *above = folder->parent; above; above = above->parent)
         if (above->status.st_dev == folder->status.st_dev &&
@@ -87,10 +87,10 @@ static bool leads_back(const ancestor *folder)
 }
 
 /* `folder` ends in a slash. */
-static void search(input_set *set, const char *folder, const ancestor *parent)
+static void walk_folder(input_set *set, const char *folder, const ancestor *parent)
 {
     ancestor here = {.parent = parent};
-    if (stat(folder, &here.status) == 0 && leads_back(&here))
+    if (stat(folder, &here.status) == 0 && is_cycle(&here))
         return;
     DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (errno = 0, entry = readdir(listing));) {
@@ -99,18 +99,18 @@ static void search(input_set *set, const char *folder, const ancestor *parent)
         char *path = format("%s%s", folder, entry->d_name);
         if (entry->d_type != DT_REG && is_folder(path)) {
             char *inner = format("%s/", path);
-            search(set, inner, &here);
+            walk_folder(set, inner, &here);
             free(inner);
         } else if (has_audio_extension(path, set->raw) && entry->d_type != DT_FIFO) {
             add_file(set, path, NULL);
             continue;
         } else {
-            set->passed_over++;
+            set->ignored++;
         }
         free(path);
     }
     if (errno) {
-        complain("%s: cannot search it: %s", folder, strerror(errno));
+        print_error("%s: cannot search it: %s", folder, strerror(errno));
         set->unreadable++;
     }
     if (listing)
@@ -135,7 +135,7 @@ bool inputs_add_path(input_set *set, const char *path)
     }
     char *folder = format("%s/", full);
     widen_root(set, folder);
-    search(set, folder, NULL);
+    walk_folder(set, folder, NULL);
     free(folder);
     free(full);
     return may_continue();
@@ -182,7 +182,7 @@ static void free_input(input_file *item)
     free(item->name);
 }
 
-static void sort_without_repeats(input_set *set)
+static void sort_unique(input_set *set)
 {
     qsort(set->items, set->count, sizeof(input_file), by_name_and_path);
     size_t kept = 1;
@@ -196,7 +196,7 @@ static void sort_without_repeats(input_set *set)
 }
 
 /* a.wav and a.flac would both give a.npy, so each keeps its extension. */
-static bool separate_namesakes(input_set *set, bool *renamed)
+static bool resolve_collisions(input_set *set, bool *renamed)
 {
     *renamed = false;
     for (size_t first = 0, end = 1; first < set->count; first = end++) {
@@ -228,8 +228,8 @@ bool inputs_name(input_set *set)
         if (!set->items[i].has_id)
             name_after_path(set, &set->items[i], false);
     for (bool renamed = true; renamed;) {
-        sort_without_repeats(set);
-        if (!separate_namesakes(set, &renamed))
+        sort_unique(set);
+        if (!resolve_collisions(set, &renamed))
             return false;
     }
     return true;
@@ -254,13 +254,13 @@ void inputs_keep_shard(input_set *set, int64_t index, int64_t count)
             set->items[kept++] = item;
         }
     }
-    set->set_aside = set->count - kept;
+    set->other_shards = set->count - kept;
     set->count = kept;
 }
 
 void inputs_free(input_set *set)
 {
-    for (size_t i = 0; i < set->count + set->set_aside; i++)
+    for (size_t i = 0; i < set->count + set->other_shards; i++)
         free_input(&set->items[i]);
     free(set->items);
     free(set->working_folder);

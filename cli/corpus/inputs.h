@@ -18,9 +18,9 @@ typedef struct input_set {
     bool raw; /* search folders for bare samples, not for audio files */
     input_file *items;
     size_t count;
-    size_t set_aside;   /* items of other shards, which follow those counted */
-    size_t passed_over; /* files in folders that have no audio extension */
-    size_t unreadable;  /* folders, which have been complained of */
+    size_t other_shards; /* further items after the first `count`, which other shards process */
+    size_t ignored;      /* files in folders that have no audio extension */
+    size_t unreadable;   /* folders that could not be searched; each has been reported */
     char *working_folder;
     char *root; /* the deepest folder that holds all inputs without an id; it ends in a slash */
 } input_set;

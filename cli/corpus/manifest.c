@@ -29,7 +29,7 @@ bool stamp_of(const char *path, stamp *state)
     return true;
 }
 
-bool stamp_holds(const char *path, stamp state)
+bool stamp_matches(const char *path, stamp state)
 {
     stamp now;
     return stamp_of(path, &now) && now.bytes == state.bytes && now.modified == state.modified;
@@ -70,33 +70,33 @@ static size_t keep_latest(manifest_row *rows, size_t count)
     return kept;
 }
 
-static bool is_another_record(const manifest *record, const char *name)
+static bool is_another_manifest(const manifest *self, const char *name)
 {
     return (fnmatch("manifest*.jsonl", name, 0) == 0 &&
-            strcmp(name, strrchr(record->path, '/') + 1) != 0) ||
+            strcmp(name, strrchr(self->path, '/') + 1) != 0) ||
            (fnmatch(".manifest*.jsonl.journal", name, 0) == 0 &&
-            strcmp(name, strrchr(record->journal_path, '/') + 1) != 0);
+            strcmp(name, strrchr(self->journal_path, '/') + 1) != 0);
 }
 
-/* Shards keep their own manifests, but share the folder's names. */
-static void load_others(manifest *record)
+/* Loads the manifests of other shards, whose outputs are in the same folder. */
+static void load_others(manifest *self)
 {
-    manifest all = {.settings = record->settings, .reading = record->reading};
-    DIR *listing = opendir(record->folder);
+    manifest all = {.settings = self->settings, .reading = self->reading};
+    DIR *listing = opendir(self->folder);
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (!is_another_record(record, entry->d_name))
+        if (!is_another_manifest(self, entry->d_name))
             continue;
-        char *path = format("%s/%s", record->folder, entry->d_name);
+        char *path = format("%s/%s", self->folder, entry->d_name);
         manifest_load(&all, path, entry->d_name[0] != '.'); /* a foreign file gives no rows */
         free(path);
     }
     closedir(listing);
     for (size_t i = 0; i < all.earlier_count; i++)
         all.earlier[i].serial = (size_t)all.earlier[i].output_stamp.modified;
-    record->others = all.earlier;
-    record->other_count = keep_latest(all.earlier, all.earlier_count);
+    self->others = all.earlier;
+    self->other_count = keep_latest(all.earlier, all.earlier_count);
 }
 
 static char *describe_reading(const audio_options *options)
@@ -110,29 +110,29 @@ static char *describe_reading(const audio_options *options)
                          : format("channel=%s", channel);
 }
 
-static bool lock_journal(manifest *record)
+static bool lock_journal(manifest *self)
 {
-    if (!make_parents(record->journal_path))
+    if (!make_parents(self->journal_path))
         return false;
-    record->journal = open(record->journal_path, O_WRONLY | O_CREAT | O_APPEND, 0666);
-    if (record->journal < 0)
-        return fail_errno("cannot write in %s", record->folder);
+    self->journal = open(self->journal_path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+    if (self->journal < 0)
+        return fail_errno("cannot write in %s", self->folder);
     /* Some cluster file systems have no locks, and must work all the same. */
-    return flock(record->journal, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
-           fail("another run is writing %s", record->path);
+    return flock(self->journal, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           fail("another run is writing %s", self->path);
 }
 
-static bool write_to_journal(const manifest *record, buffer *text)
+static bool write_to_journal(const manifest *self, buffer *text)
 {
-    const bool ok = write_all(record->journal, text->data, text->size, record->journal_path);
+    const bool ok = write_all(self->journal, text->data, text->size, self->journal_path);
     buffer_free(text);
     return ok;
 }
 
-bool manifest_open(manifest *record, const char *folder, const char *name, const char *settings,
+bool manifest_open(manifest *self, const char *folder, const char *name, const char *settings,
                    const audio_options *reading)
 {
-    *record = (manifest){
+    *self = (manifest){
         .folder = folder,
         .path = format("%s/%s", folder, name),
         .journal_path = format("%s/.%s.journal", folder, name),
@@ -140,22 +140,21 @@ bool manifest_open(manifest *record, const char *folder, const char *name, const
         .reading = describe_reading(reading),
         .journal = -1,
     };
-    if (!lock_journal(record))
+    if (!lock_journal(self))
         return false;
-    record->resumed = lseek(record->journal, 0, SEEK_END) != 0;
-    if (!manifest_load(record, record->path, true) ||
-        !manifest_load(record, record->journal_path, false)) {
-        if (!record->resumed)
-            unlink(record->journal_path);
+    self->resumed = lseek(self->journal, 0, SEEK_END) != 0;
+    if (!manifest_load(self, self->path, true) || !manifest_load(self, self->journal_path, false)) {
+        if (!self->resumed)
+            unlink(self->journal_path);
         return false;
     }
-    record->earlier_count = keep_latest(record->earlier, record->earlier_count);
-    load_others(record);
+    self->earlier_count = keep_latest(self->earlier, self->earlier_count);
+    load_others(self);
 
     buffer text = {0};
     buffer_add(&text, "\n"); /* ends a line that was cut short */
-    manifest_put_header(&text, record);
-    return write_to_journal(record, &text);
+    manifest_put_header(&text, self);
+    return write_to_journal(self, &text);
 }
 
 static const manifest_row *find_row(const manifest_row *rows, size_t count, const char *output_name)
@@ -164,52 +163,52 @@ static const manifest_row *find_row(const manifest_row *rows, size_t count, cons
     return count ? bsearch(&key, rows, count, sizeof key, by_output) : NULL;
 }
 
-const manifest_row *manifest_find(const manifest *record, const char *output_name)
+const manifest_row *manifest_find(const manifest *self, const char *output_name)
 {
-    return find_row(record->earlier, record->earlier_count, output_name);
+    return find_row(self->earlier, self->earlier_count, output_name);
 }
 
-const manifest_row *manifest_find_owner(const manifest *record, const char *output_name)
+const manifest_row *manifest_find_owner(const manifest *self, const char *output_name)
 {
-    const manifest_row *own = manifest_find(record, output_name);
-    const manifest_row *other = find_row(record->others, record->other_count, output_name);
+    const manifest_row *own = manifest_find(self, output_name);
+    const manifest_row *other = find_row(self->others, self->other_count, output_name);
     return !own || (other && other->output_stamp.modified > own->output_stamp.modified) ? other
                                                                                         : own;
 }
 
-bool manifest_add(manifest *record, const manifest_row *row)
+bool manifest_add(manifest *self, const manifest_row *row)
 {
     buffer text = {0};
-    manifest_put_row(&text, manifest_append_row(&record->added, &record->added_count, *row));
-    return write_to_journal(record, &text);
+    manifest_put_row(&text, manifest_append_row(&self->added, &self->added_count, *row));
+    return write_to_journal(self, &text);
 }
 
-/* An output that is out of date keeps a row, so that its owner is not forgotten. */
-static void put_earlier_row(buffer *text, const manifest *record, manifest_row row)
+/* An output that is out of date keeps its row, which records the input that it was made from. */
+static void put_earlier_row(buffer *text, const manifest *self, manifest_row row)
 {
-    char *path = format("%s/%s", record->folder, row.output);
-    if (!row.error && !(row.current && stamp_holds(path, row.output_stamp)))
+    char *path = format("%s/%s", self->folder, row.output);
+    if (!row.error && !(row.current && stamp_matches(path, row.output_stamp)))
         row.error = (char *)"its output was made with other settings, or has changed";
     if (!row.superseded && (!row.error || access(path, F_OK) == 0))
         manifest_put_row(text, &row);
     free(path);
 }
 
-static bool write_rows(const manifest *record, output *file)
+static bool write_rows(const manifest *self, output *file)
 {
-    const manifest_row *earlier = record->earlier, *added = record->added;
+    const manifest_row *earlier = self->earlier, *added = self->added;
     buffer text = {0};
-    manifest_put_header(&text, record);
+    manifest_put_header(&text, self);
     int64_t position = 0;
     bool ok = true;
-    for (size_t e = 0, a = 0; ok && (e < record->earlier_count || a < record->added_count);) {
-        int order = e < record->earlier_count ? -1 : 1;
-        if (e < record->earlier_count && a < record->added_count)
+    for (size_t e = 0, a = 0; ok && (e < self->earlier_count || a < self->added_count);) {
+        int order = e < self->earlier_count ? -1 : 1;
+        if (e < self->earlier_count && a < self->added_count)
             order = by_output(&earlier[e], &added[a]);
         if (order >= 0)
             manifest_put_row(&text, &added[a++]);
         else
-            put_earlier_row(&text, record, earlier[e]);
+            put_earlier_row(&text, self, earlier[e]);
         e += order <= 0;
         if (text.size >= FLUSH_BYTES) {
             ok = output_write(file, text.data, text.size, position);
@@ -222,38 +221,38 @@ static bool write_rows(const manifest *record, output *file)
     return ok;
 }
 
-/* A run with other settings that did nothing must not put the earlier rows out of date. */
-static bool is_worth_saving(const manifest *record)
+/* False if the run had other settings and wrote nothing. Saving would then mark every earlier row
+ * as out of date. */
+static bool is_worth_saving(const manifest *self)
 {
-    return record->added_count || record->resumed || !record->earlier_count ||
-           record->earlier[0].current;
+    return self->added_count || self->resumed || !self->earlier_count || self->earlier[0].current;
 }
 
-bool manifest_save(manifest *record)
+bool manifest_save(manifest *self)
 {
-    record->added_count = keep_latest(record->added, record->added_count);
+    self->added_count = keep_latest(self->added, self->added_count);
     output file;
-    if (is_worth_saving(record) &&
-        (!output_open(&file, record->path) || !output_close(&file, write_rows(record, &file))))
+    if (is_worth_saving(self) &&
+        (!output_open(&file, self->path) || !output_close(&file, write_rows(self, &file))))
         return false;
-    unlink(record->journal_path);
+    unlink(self->journal_path);
     return true;
 }
 
-void manifest_free(manifest *record)
+void manifest_free(manifest *self)
 {
-    if (record->journal >= 0)
-        close(record->journal);
-    for (size_t i = 0; i < record->earlier_count; i++)
-        free_row(&record->earlier[i]);
-    for (size_t i = 0; i < record->added_count; i++)
-        free_row(&record->added[i]);
-    for (size_t i = 0; i < record->other_count; i++)
-        free_row(&record->others[i]);
-    free(record->others);
-    free(record->earlier);
-    free(record->added);
-    free(record->path);
-    free(record->journal_path);
-    free(record->reading);
+    if (self->journal >= 0)
+        close(self->journal);
+    for (size_t i = 0; i < self->earlier_count; i++)
+        free_row(&self->earlier[i]);
+    for (size_t i = 0; i < self->added_count; i++)
+        free_row(&self->added[i]);
+    for (size_t i = 0; i < self->other_count; i++)
+        free_row(&self->others[i]);
+    free(self->others);
+    free(self->earlier);
+    free(self->added);
+    free(self->path);
+    free(self->journal_path);
+    free(self->reading);
 }

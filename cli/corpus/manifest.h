@@ -13,14 +13,14 @@ typedef struct stamp {
 } stamp;
 
 bool stamp_of(const char *path, stamp *state);
-bool stamp_holds(const char *path, stamp state);
+bool stamp_matches(const char *path, stamp state);
 
 typedef struct manifest_row {
     char *output; /* relative to the folder */
     char *input;
     char *error; /* NULL for a finished file */
-    char *owner; /* whose features the output holds; after a failure, perhaps not the input's */
-    extracted result;
+    char *owner; /* the input that the output was made from; may differ after a failure */
+    extract_result result;
     stamp input_stamp, output_stamp;
     bool current;    /* made with this run's settings */
     bool superseded; /* its input now has another output, so it is not saved */
@@ -31,7 +31,7 @@ typedef struct manifest {
     const char *folder;
     char *path, *journal_path;
     const char *settings;
-    char *reading; /* how samples are got from files */
+    char *reading; /* the audio options, as text */
     int journal;
     bool resumed;          /* the journal has a killed run's lines */
     manifest_row *earlier; /* sorted by output */
@@ -43,20 +43,20 @@ typedef struct manifest {
 } manifest;
 
 /* Takes the lock on folder/name and loads what earlier runs left. Free it after a failure too. */
-bool manifest_open(manifest *record, const char *folder, const char *name, const char *settings,
+bool manifest_open(manifest *self, const char *folder, const char *name, const char *settings,
                    const audio_options *reading);
 
 /* The latest row from an earlier run, or NULL. Any thread may call this at any time. */
-const manifest_row *manifest_find(const manifest *record, const char *output_name);
+const manifest_row *manifest_find(const manifest *self, const char *output_name);
 
-/* The same from whichever of the folder's manifests saw the output last. */
-const manifest_row *manifest_find_owner(const manifest *record, const char *output_name);
+/* The most recent row for the output among all of the folder's manifests, or NULL. */
+const manifest_row *manifest_find_owner(const manifest *self, const char *output_name);
 
 /* Copies the row. One thread at a time. */
-bool manifest_add(manifest *record, const manifest_row *row);
+bool manifest_add(manifest *self, const manifest_row *row);
 
 /* Writes the added rows, and the earlier ones whose output exists. Nothing can be added later. */
-bool manifest_save(manifest *record);
-void manifest_free(manifest *record);
+bool manifest_save(manifest *self);
+void manifest_free(manifest *self);
 
 #endif

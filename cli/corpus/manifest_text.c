@@ -30,13 +30,13 @@ static const struct {
     {"output_mtime_ns", offsetof(manifest_row, output_stamp.modified)},
 };
 
-void manifest_put_header(buffer *text, const manifest *record)
+void manifest_put_header(buffer *text, const manifest *self)
 {
     json_put_string(text, "format", format_name);
     json_put_integer(text, "version", FORMAT_VERSION);
     json_put_string(text, "seqwave", sqw_version());
-    json_put_string(text, "reading", record->reading);
-    json_put_string(text, "settings", record->settings);
+    json_put_string(text, "reading", self->reading);
+    json_put_string(text, "settings", self->settings);
     json_end(text);
 }
 
@@ -68,7 +68,7 @@ manifest_row *manifest_append_row(manifest_row **rows, size_t *count, manifest_r
     return &(*rows)[(*count)++];
 }
 
-static void load_row(manifest *record, const json_object *object, bool current)
+static void load_row(manifest *self, const json_object *object, bool current)
 {
     const manifest_row borrowed = {
         .output = (char *)json_string(object, "output"),
@@ -77,19 +77,19 @@ static void load_row(manifest *record, const json_object *object, bool current)
         .owner = (char *)json_string(object, "owner"),
         .current = current,
     };
-    manifest_row *row = manifest_append_row(&record->earlier, &record->earlier_count, borrowed);
+    manifest_row *row = manifest_append_row(&self->earlier, &self->earlier_count, borrowed);
     for (size_t i = 0; i < COUNT_OF(integer_fields); i++)
         *(int64_t *)((char *)row + integer_fields[i].offset) =
             json_integer(object, integer_fields[i].key);
 }
 
-static bool load_header(const manifest *record, const json_object *object, bool *current)
+static bool load_header(const manifest *self, const json_object *object, bool *current)
 {
     if (json_integer(object, "version") != FORMAT_VERSION)
         return fail("its format version is '%s', and this release reads %d",
                     json_string(object, "version"), FORMAT_VERSION);
-    *current = strcmp(json_string(object, "reading"), record->reading) == 0 &&
-               settings_equivalent(json_string(object, "settings"), record->settings);
+    *current = strcmp(json_string(object, "reading"), self->reading) == 0 &&
+               settings_equivalent(json_string(object, "settings"), self->settings);
     return true;
 }
 
@@ -121,7 +121,7 @@ static bool read_line(FILE *file, size_t number, buffer *line)
             fail("line %zu is longer than the limit of %zu bytes", number, limit));
 }
 
-bool manifest_load(manifest *record, const char *path, bool needs_header)
+bool manifest_load(manifest *self, const char *path, bool needs_header)
 {
     FILE *file = fopen(path, "r");
     if (!file)
@@ -135,11 +135,11 @@ bool manifest_load(manifest *record, const char *path, bool needs_header)
             break;
         const bool parsed = json_parse(line.data, &object);
         if (parsed && strcmp(json_string(&object, "format"), format_name) == 0)
-            ok = load_header(record, &object, &current);
+            ok = load_header(self, &object, &current);
         else if (needs_header && number == 1)
             ok = fail("seqwave did not write it; move it, or choose another folder");
         else if (parsed && *json_string(&object, "output"))
-            load_row(record, &object, current);
+            load_row(self, &object, current);
     }
     buffer_free(&line);
     buffer_free(&object.strings);

@@ -109,7 +109,8 @@ bool array_save(const sqw_tensor *tensor, const char *path)
     output file;
     if (!may_continue() || !output_open(&file, path))
         return false;
-    const bool whole = output_write(&file, header, start, 0) &&
-                       output_write(&file, tensor->data, sqw_tensor_bytes(tensor), (int64_t)start);
-    return output_close(&file, whole);
+    const bool complete =
+        output_write(&file, header, start, 0) &&
+        output_write(&file, tensor->data, sqw_tensor_bytes(tensor), (int64_t)start);
+    return output_close(&file, complete);
 }

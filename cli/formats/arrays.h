@@ -15,7 +15,7 @@ typedef struct array {
 bool array_load(array *loaded, const char *path);
 const sqw_tensor *array_or_null(const array *loaded);
 
-/* Gives contiguous memory to a tensor that has only a type and a shape. */
+/* Allocates contiguous memory for a tensor that has only a type and a shape. */
 bool array_allocate(array *made);
 void array_free(array *owned);
 

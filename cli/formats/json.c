@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/text.h"
-
 enum { STRAY_BYTES = 0xDC00 };
 
 static const char escaped[] = "\"\\\b\f\n\r\t", escape_letters[] = "\"\\bfnrt";
@@ -91,6 +89,17 @@ static unsigned long read_unit(const char **at)
     memcpy(digits, *at + 2, 4);
     *at += 6;
     return strtoul(digits, NULL, 16);
+}
+
+static void append_utf8(buffer *text, unsigned long code_point)
+{
+    static const unsigned char leads[] = {0x00, 0xC0, 0xE0, 0xF0};
+    const size_t tail = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    unsigned char bytes[4];
+    for (size_t i = tail; i > 0; i--, code_point >>= 6)
+        bytes[i] = 0x80 | (code_point & 0x3F);
+    bytes[0] = leads[tail] | code_point;
+    buffer_append(text, (const char *)bytes, tail + 1);
 }
 
 static bool read_escape(const char **at, buffer *to)

@@ -42,7 +42,7 @@ static void split_off_id(list_entry *entry)
     entry->id[strcspn(entry->id, blanks)] = '\0';
 }
 
-static bool stays_inside(const char *id)
+static bool is_safe_id(const char *id)
 {
     for (;; id++) {
         const size_t length = strcspn(id, "/");
@@ -76,7 +76,8 @@ static bool split_lines(char *text, bool (*exists)(const char *path), list *pars
     return true;
 }
 
-/* Decided once for the whole list, or a missing "my talk.wav" would be read as talk.wav. */
+/* Decides once for the whole list whether lines start with an id. Deciding line by line would read
+ * a missing "my talk.wav" as the id "my" and the path "talk.wav". */
 static bool find_ids(bool (*exists)(const char *path), list *parsed)
 {
     size_t with_id = 0, without = 0, plain_line = 0;
@@ -108,7 +109,7 @@ bool list_parse(char *text, bool (*exists)(const char *path), list *parsed)
     for (size_t i = 0; i < parsed->count; i++) {
         list_entry *entry = &parsed->entries[i];
         entry->path = unquote(entry->path);
-        if (entry->id && !stays_inside(entry->id))
+        if (entry->id && !is_safe_id(entry->id))
             return fail("line %zu has the id '%s', which cannot name a file in the output folder",
                         entry->line, entry->id);
     }

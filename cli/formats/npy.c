@@ -40,7 +40,7 @@ static bool malformed(void)
 }
 
 /* Skips blanks, and then `token` if it comes next. */
-static bool take(cursor *text, const char *token)
+static bool consume(cursor *text, const char *token)
 {
     while (text->at < text->end && *text->at && strchr(" \t\r\n", *text->at))
         text->at++;
@@ -51,9 +51,9 @@ static bool take(cursor *text, const char *token)
     return true;
 }
 
-static bool take_string(cursor *text, char value[TEXT_BYTES])
+static bool consume_string(cursor *text, char value[TEXT_BYTES])
 {
-    if (!take(text, "'") && !take(text, "\""))
+    if (!consume(text, "'") && !consume(text, "\""))
         return false;
     const char *close = memchr(text->at, text->at[-1], (size_t)(text->end - text->at));
     if (!close || close - text->at >= TEXT_BYTES)
@@ -64,9 +64,9 @@ static bool take_string(cursor *text, char value[TEXT_BYTES])
     return true;
 }
 
-static bool take_size(cursor *text, int64_t *size)
+static bool consume_size(cursor *text, int64_t *size)
 {
-    take(text, "");
+    consume(text, "");
     const char *first = text->at;
     for (*size = 0; text->at < text->end && *text->at >= '0' && *text->at <= '9'; text->at++)
         if (__builtin_mul_overflow(*size, 10, size) ||
@@ -74,16 +74,16 @@ static bool take_size(cursor *text, int64_t *size)
             return false;
     if (text->at == first)
         return false;
-    take(text, "L"); /* from Python 2 */
+    consume(text, "L"); /* from Python 2 */
     return true;
 }
 
 static bool parse_type(cursor *text, description *array)
 {
     char descr[TEXT_BYTES];
-    if (take(text, "["))
+    if (consume(text, "["))
         return fail("it holds records; only arrays of numbers can be read");
-    if (!take_string(text, descr))
+    if (!consume_string(text, descr))
         return malformed();
     const char *code = descr + (descr[0] && strchr("<>|=", descr[0]));
     array->swapped = descr[0] == foreign_order;
@@ -99,21 +99,21 @@ static bool parse_type(cursor *text, description *array)
 
 static bool parse_order(cursor *text, description *array)
 {
-    array->fortran_order = take(text, "True");
-    return array->fortran_order || take(text, "False") || malformed();
+    array->fortran_order = consume(text, "True");
+    return array->fortran_order || consume(text, "False") || malformed();
 }
 
 static bool parse_shape(cursor *text, description *array)
 {
-    if (!take(text, "("))
+    if (!consume(text, "("))
         return malformed();
-    for (array->rank = 0; !take(text, ")");) {
+    for (array->rank = 0; !consume(text, ")");) {
         if (array->rank == SQW_MAX_RANK)
             return fail("it has more than %d axes", SQW_MAX_RANK);
-        if (!take_size(text, &array->shape[array->rank++]))
+        if (!consume_size(text, &array->shape[array->rank++]))
             return malformed();
-        if (!take(text, ","))
-            return take(text, ")") || malformed();
+        if (!consume(text, ","))
+            return consume(text, ")") || malformed();
     }
     return true;
 }
@@ -126,11 +126,11 @@ static bool parse_dictionary(cursor text, description *array)
     } keys[] = {{"descr", parse_type}, {"fortran_order", parse_order}, {"shape", parse_shape}};
 
     unsigned seen = 0;
-    if (!take(&text, "{"))
+    if (!consume(&text, "{"))
         return malformed();
     for (size_t entry = 0; entry < COUNT_OF(keys); entry++) {
         char name[TEXT_BYTES];
-        if ((entry && !take(&text, ",")) || !take_string(&text, name) || !take(&text, ":"))
+        if ((entry && !consume(&text, ",")) || !consume_string(&text, name) || !consume(&text, ":"))
             return malformed();
         size_t key = 0;
         while (key < COUNT_OF(keys) && strcmp(name, keys[key].name) != 0)
@@ -141,8 +141,8 @@ static bool parse_dictionary(cursor text, description *array)
         if (!keys[key].parse(&text, array))
             return false;
     }
-    take(&text, ",");
-    return take(&text, "}") || malformed();
+    consume(&text, ",");
+    return consume(&text, "}") || malformed();
 }
 
 static bool find_dictionary(const char *file, size_t size, cursor *text)
@@ -207,13 +207,13 @@ static bool read_header(const char *file, size_t size, description *header, sqw_
     return succeeded(sqw_tensor_check(array));
 }
 
-bool npy_measure(const char *file, size_t size, size_t *whole_size)
+bool npy_measure(const char *file, size_t size, size_t *total_size)
 {
     description header;
     sqw_tensor array;
     if (!read_header(file, size, &header, &array))
         return false;
-    *whole_size = header.data_start + sqw_tensor_bytes(&array);
+    *total_size = header.data_start + sqw_tensor_bytes(&array);
     return true;
 }
 

@@ -14,8 +14,8 @@ enum {
     NPY_MAX_HEADER_WRITTEN = 256
 };
 
-/* Judges a file by its first NPY_MAX_DATA_START bytes, and finds where its array ends. */
-bool npy_measure(const char *file, size_t size, size_t *whole_size);
+/* Checks the header in a file's first NPY_MAX_DATA_START bytes, and finds where the array ends. */
+bool npy_measure(const char *file, size_t size, size_t *total_size);
 
 /* Describes the array in the `size` bytes of a file, which are aligned as by malloc. The elements
  * stay there, but are aligned and put in this machine's byte order. */

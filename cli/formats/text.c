@@ -1,48 +1,39 @@
 #include "formats/text.h"
 
+#include <iconv.h>
 #include <string.h>
 
 #include "base/files.h"
-
-void append_utf8(buffer *text, unsigned long code_point)
-{
-    static const unsigned char leads[] = {0x00, 0xC0, 0xE0, 0xF0};
-    const size_t tail = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    unsigned char bytes[4];
-    for (size_t i = tail; i > 0; i--, code_point >>= 6)
-        bytes[i] = 0x80 | (code_point & 0x3F);
-    bytes[0] = leads[tail] | code_point;
-    buffer_append(text, (const char *)bytes, tail + 1);
-}
 
 static bool starts_with(const buffer *text, const char *mark)
 {
     return text->size >= strlen(mark) && memcmp(text->data, mark, strlen(mark)) == 0;
 }
 
-static void convert_utf16(buffer *text, bool big_endian)
+static bool convert_utf16(buffer *text)
 {
-    const unsigned char *bytes = (const unsigned char *)text->data;
-    buffer converted = {0};
-    unsigned long high_surrogate = 0xD800;
-    for (size_t i = 0; i + 1 < text->size; i += 2) {
-        const unsigned long unit = bytes[i + !big_endian] * 256UL + bytes[i + big_endian];
-        if (unit >= 0xD800 && unit < 0xDC00)
-            high_surrogate = unit;
-        else if (unit >= 0xDC00 && unit < 0xE000)
-            append_utf8(&converted, 0x10000 + ((high_surrogate - 0xD800) << 10) + unit - 0xDC00);
-        else
-            append_utf8(&converted, unit);
-    }
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return fail_errno("cannot convert it from UTF-16");
+    buffer utf8 = {0};
+    size_t unread = text->size, room = text->size / 2 * 3; /* two bytes give at most three */
+    bool ok = buffer_reserve(&utf8, room);
+    char *from = text->data, *to = utf8.data;
+    if (ok && iconv(converter, &from, &unread, &to, &room) == (size_t)-1)
+        ok = fail("it starts as UTF-16, but is damaged or cut short at byte %zu",
+                  text->size - unread);
+    iconv_close(converter);
+    utf8.size = ok ? (size_t)(to - utf8.data) : 0;
     buffer_free(text);
-    *text = converted;
+    *text = utf8;
+    return ok;
 }
 
 bool text_normalise(buffer *text)
 {
     static const char mark[] = "\xEF\xBB\xBF";
-    if (starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF"))
-        convert_utf16(text, text->data[0] == '\xFE');
+    if ((starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF")) && !convert_utf16(text))
+        return false;
     buffer_add(text, "\n");
     if (strlen(text->data) != text->size)
         return fail("it holds NUL bytes; it should be text in UTF-8");

@@ -11,6 +11,4 @@ bool text_normalise(buffer *text);
 /* Reads and normalises a file of at most `limit` bytes. */
 bool text_load(const char *path, size_t limit, buffer *text);
 
-void append_utf8(buffer *text, unsigned long code_point);
-
 #endif

@@ -54,53 +54,53 @@ static const unsigned char glyphs[128][GLYPH_ROWS] = {
     ['z'] = {0x00, 0x00, 0x1F, 0x02, 0x04, 0x08, 0x1F},
 };
 
-bool canvas_create(canvas *sheet, int width, int height)
+bool canvas_create(canvas *image, int width, int height)
 {
-    *sheet = (canvas){.width = width, .height = height};
-    if (!buffer_reserve(&sheet->pixels, 3 * (size_t)width * (size_t)height))
+    *image = (canvas){.width = width, .height = height};
+    if (!buffer_reserve(&image->pixels, 3 * (size_t)width * (size_t)height))
         return false;
-    canvas_fill(sheet, 0, 0, width, height, WHITE);
+    canvas_fill(image, 0, 0, width, height, WHITE);
     return true;
 }
 
-void canvas_free(canvas *sheet)
+void canvas_free(canvas *image)
 {
-    buffer_free(&sheet->pixels);
+    buffer_free(&image->pixels);
 }
 
-void canvas_fill(canvas *sheet, int x, int y, int width, int height, uint32_t colour)
+void canvas_fill(canvas *image, int x, int y, int width, int height, uint32_t colour)
 {
     const unsigned char pixel[] = {colour >> 16 & 0xFF, colour >> 8 & 0xFF, colour & 0xFF};
-    for (int row = y < 0 ? 0 : y; row < y + height && row < sheet->height; row++)
-        for (int column = x < 0 ? 0 : x; column < x + width && column < sheet->width; column++)
-            memcpy(sheet->pixels.data + 3 * (row * sheet->width + column), pixel, sizeof pixel);
+    for (int row = y < 0 ? 0 : y; row < y + height && row < image->height; row++)
+        for (int column = x < 0 ? 0 : x; column < x + width && column < image->width; column++)
+            memcpy(image->pixels.data + 3 * (row * image->width + column), pixel, sizeof pixel);
 }
 
-void canvas_text(canvas *sheet, int x, int y, const char *text, bool upwards)
+void canvas_text(canvas *image, int x, int y, const char *text, bool upwards)
 {
     for (int start = 1 - (int)strlen(text) * LETTER_WIDTH / 2; *text; text++, start += LETTER_WIDTH)
         for (int row = 0; row < GLYPH_ROWS; row++)
             for (int column = 0; column < GLYPH_COLUMNS; column++) {
                 const int along = start + DOT * column, down = DOT * row - LETTER_HEIGHT / 2;
                 if (glyphs[*text & 127][row] >> (GLYPH_COLUMNS - 1 - column) & 1)
-                    canvas_fill(sheet, x + (upwards ? down : along), y + (upwards ? -along : down),
+                    canvas_fill(image, x + (upwards ? down : along), y + (upwards ? -along : down),
                                 DOT, DOT, BLACK);
             }
 }
 
-bool canvas_save(const canvas *sheet, const char *path)
+bool canvas_save(const canvas *image, const char *path)
 {
-    png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = (png_uint_32)sheet->width,
-                       .height = (png_uint_32)sheet->height,
-                       .format = PNG_FORMAT_RGB};
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    png_image png = {.version = PNG_IMAGE_VERSION,
+                     .width = (png_uint_32)image->width,
+                     .height = (png_uint_32)image->height,
+                     .format = PNG_FORMAT_RGB};
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
     buffer encoded = {0};
     output file;
     const bool ok =
         buffer_reserve(&encoded, size) &&
-        (png_image_write_to_memory(&image, encoded.data, &size, 0, sheet->pixels.data, 0, NULL) ||
-         fail("cannot encode %s: %s", path, image.message)) &&
+        (png_image_write_to_memory(&png, encoded.data, &size, 0, image->pixels.data, 0, NULL) ||
+         fail("cannot encode %s: %s", path, png.message)) &&
         output_open(&file, path) && output_close(&file, output_write(&file, encoded.data, size, 0));
     buffer_free(&encoded);
     return ok;

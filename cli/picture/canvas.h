@@ -14,15 +14,15 @@ typedef struct canvas {
 } canvas;
 
 /* White at first. */
-bool canvas_create(canvas *sheet, int width, int height);
-void canvas_free(canvas *sheet);
+bool canvas_create(canvas *image, int width, int height);
+void canvas_free(canvas *image);
 
-void canvas_fill(canvas *sheet, int x, int y, int width, int height, uint32_t colour);
+void canvas_fill(canvas *image, int x, int y, int width, int height, uint32_t colour);
 
-/* Black text about its centre, running to the right or upwards. The font has digits, small letters
+/* Black text centred on (x, y), running to the right or upwards. The font has digits, small letters
  * and ".-+()BH". */
-void canvas_text(canvas *sheet, int x, int y, const char *text, bool upwards);
+void canvas_text(canvas *image, int x, int y, const char *text, bool upwards);
 
-bool canvas_save(const canvas *sheet, const char *path);
+bool canvas_save(const canvas *image, const char *path);
 
 #endif

@@ -2,15 +2,16 @@
 
 #include <math.h>
 
-/* Both 16-bit types: a sign, an exponent and `digits` bits of fraction. */
-static double widen(uint16_t bits, int digits)
+/* Converts float16 (10 fraction bits) or bfloat16 (7). An infinity becomes NaN. */
+static double half_to_double(uint16_t bits, int fraction_bits)
 {
-    const int highest = 0x7FFF >> digits, exponent = (bits & 0x7FFF) >> digits;
-    const int fraction = bits & ((1 << digits) - 1), scale = -highest / 2 - digits;
-    if (exponent == highest)
+    const int max_exponent = 0x7FFF >> fraction_bits, exponent = (bits & 0x7FFF) >> fraction_bits;
+    const int fraction = bits & ((1 << fraction_bits) - 1),
+              scale = -max_exponent / 2 - fraction_bits;
+    if (exponent == max_exponent)
         return NAN;
-    const double size =
-        exponent ? ldexp(fraction + (1 << digits), exponent + scale) : ldexp(fraction, 1 + scale);
+    const double size = exponent ? ldexp(fraction + (1 << fraction_bits), exponent + scale)
+                                 : ldexp(fraction, 1 + scale);
     return bits >> 15 ? -size : size;
 }
 
@@ -20,9 +21,9 @@ static double value_at(const sqw_tensor *values, int64_t index)
     const double *doubles = values->data;
     switch (values->dtype) {
     case SQW_FLOAT16:
-        return widen(((const uint16_t *)values->data)[index], 10);
+        return half_to_double(((const uint16_t *)values->data)[index], 10);
     case SQW_BFLOAT16:
-        return widen(((const uint16_t *)values->data)[index], 7);
+        return half_to_double(((const uint16_t *)values->data)[index], 7);
     case SQW_FLOAT64:
         return doubles[index];
     case SQW_COMPLEX64:

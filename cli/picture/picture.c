@@ -63,16 +63,16 @@ static range value_range(const heatmap *map, const picture_axes *axes)
 /* 1, 2 or 5 times a power of ten, giving at most ten intervals. */
 static double tick_step(range span)
 {
-    const double least = (span.high - span.low) / 10, unit = pow(10, floor(log10(least)));
+    const double min_step = (span.high - span.low) / 10, unit = pow(10, floor(log10(min_step)));
     static const double multiples[] = {1, 2, 5};
     for (size_t i = 0; i < COUNT_OF(multiples); i++)
-        if (multiples[i] * unit >= least)
+        if (multiples[i] * unit >= min_step)
             return multiples[i] * unit;
     return 10 * unit;
 }
 
 /* (x, y) is the low end of the axis. */
-static void draw_ticks(canvas *sheet, int x, int y, side where, range span)
+static void draw_ticks(canvas *image, int x, int y, side where, range span)
 {
     if (span.high <= span.low)
         return;
@@ -82,65 +82,66 @@ static void draw_ticks(canvas *sheet, int x, int y, side where, range span)
         const double value = (first + i) * step;
         const int along = (int)lround((value - span.low) / (span.high - span.low) * length);
         char label[32];
-        const int reach =
+        const int label_offset =
             snprintf(label, sizeof label, "%g", value) * LETTER_WIDTH / 2 + TICK + GAP;
         if (where == BELOW) {
-            canvas_fill(sheet, x + along, y, 1, TICK, BLACK);
-            canvas_text(sheet, x + along, y + TICK + GAP + LETTER_HEIGHT / 2, label, false);
+            canvas_fill(image, x + along, y, 1, TICK, BLACK);
+            canvas_text(image, x + along, y + TICK + GAP + LETTER_HEIGHT / 2, label, false);
         } else {
-            canvas_fill(sheet, where == ON_LEFT ? x - TICK : x, y - along, TICK, 1, BLACK);
-            canvas_text(sheet, where == ON_LEFT ? x - reach : x + reach, y - along, label, false);
+            canvas_fill(image, where == ON_LEFT ? x - TICK : x, y - along, TICK, 1, BLACK);
+            canvas_text(image, where == ON_LEFT ? x - label_offset : x + label_offset, y - along,
+                        label, false);
         }
     }
 }
 
-static void draw_values(canvas *sheet, int top, const heatmap *map, const picture_axes *axes,
+static void draw_values(canvas *image, int top, const heatmap *map, const picture_axes *axes,
                         range values)
 {
-    canvas_fill(sheet, LEFT - 1, top - 1, PLOT_WIDTH + 2, PLOT_HEIGHT + 2, BLACK);
+    canvas_fill(image, LEFT - 1, top - 1, PLOT_WIDTH + 2, PLOT_HEIGHT + 2, BLACK);
     for (int x = 0; x < PLOT_WIDTH; x++)
         for (int row = 0; row < PLOT_HEIGHT; row++) {
             const double value = shown_value(map, axes, x, row);
-            canvas_fill(sheet, LEFT + x, top + PLOT_HEIGHT - 1 - row, 1, 1,
+            canvas_fill(image, LEFT + x, top + PLOT_HEIGHT - 1 - row, 1, 1,
                         colour_of((value - values.low) / (values.high - values.low)));
         }
     const bool room_for_marks = axes->sequences <= PLOT_WIDTH / 5 && map->frames;
     for (int64_t i = 1; room_for_marks && i < axes->sequences; i++)
-        canvas_fill(sheet, LEFT + (int)(axes->offsets[i] * PLOT_WIDTH / map->frames), top, 1,
+        canvas_fill(image, LEFT + (int)(axes->offsets[i] * PLOT_WIDTH / map->frames), top, 1,
                     PLOT_HEIGHT, WHITE);
 }
 
-static void draw_panel(canvas *sheet, int top, const heatmap *map, const picture_axes *axes)
+static void draw_panel(canvas *image, int top, const heatmap *map, const picture_axes *axes)
 {
     const int bottom = top + PLOT_HEIGHT - 1, middle = top + PLOT_HEIGHT / 2;
     const range values = value_range(map, axes);
-    draw_values(sheet, top, map, axes, values);
+    draw_values(image, top, map, axes, values);
 
-    draw_ticks(sheet, LEFT, bottom + 1, BELOW,
+    draw_ticks(image, LEFT, bottom + 1, BELOW,
                (range){0, (double)map->frames * axes->seconds_per_frame});
-    canvas_text(sheet, LEFT + PLOT_WIDTH / 2, bottom + BOTTOM - LETTER_HEIGHT - GAP, "time (s)",
+    canvas_text(image, LEFT + PLOT_WIDTH / 2, bottom + BOTTOM - LETTER_HEIGHT - GAP, "time (s)",
                 false);
 
     const double unit = axes->units_per_band; /* a band's value lies at its middle */
-    draw_ticks(sheet, LEFT, bottom, ON_LEFT, (range){-unit / 2, ((double)map->bands - 0.5) * unit});
-    canvas_text(sheet, LETTER_HEIGHT, middle, axes->band_label, true);
+    draw_ticks(image, LEFT, bottom, ON_LEFT, (range){-unit / 2, ((double)map->bands - 0.5) * unit});
+    canvas_text(image, LETTER_HEIGHT, middle, axes->band_label, true);
 
     const int bar = LEFT + PLOT_WIDTH + BAR_WIDTH;
-    canvas_fill(sheet, bar - 1, top - 1, BAR_WIDTH + 2, PLOT_HEIGHT + 2, BLACK);
+    canvas_fill(image, bar - 1, top - 1, BAR_WIDTH + 2, PLOT_HEIGHT + 2, BLACK);
     for (int row = 0; row < PLOT_HEIGHT; row++)
-        canvas_fill(sheet, bar, bottom - row, BAR_WIDTH, 1, colour_of(row / (PLOT_HEIGHT - 1.0)));
-    draw_ticks(sheet, bar + BAR_WIDTH, bottom, ON_RIGHT, values);
-    canvas_text(sheet, sheet->width - LETTER_HEIGHT - GAP, middle, axes->value_label, true);
+        canvas_fill(image, bar, bottom - row, BAR_WIDTH, 1, colour_of(row / (PLOT_HEIGHT - 1.0)));
+    draw_ticks(image, bar + BAR_WIDTH, bottom, ON_RIGHT, values);
+    canvas_text(image, image->width - LETTER_HEIGHT - GAP, middle, axes->value_label, true);
 }
 
 bool picture_save(const heatmap *maps, const picture_axes *axes, int count, const char *path)
 {
-    canvas sheet;
-    if (!canvas_create(&sheet, LEFT + PLOT_WIDTH + RIGHT, count * PANEL))
+    canvas image;
+    if (!canvas_create(&image, LEFT + PLOT_WIDTH + RIGHT, count * PANEL))
         return false;
     for (int i = 0; i < count; i++)
-        draw_panel(&sheet, i * PANEL + TOP, &maps[i], &axes[i]);
-    const bool ok = canvas_save(&sheet, path);
-    canvas_free(&sheet);
+        draw_panel(&image, i * PANEL + TOP, &maps[i], &axes[i]);
+    const bool ok = canvas_save(&image, path);
+    canvas_free(&image);
     return ok;
 }

@@ -130,6 +130,7 @@ def test_pool():
     words = "pool a.npy --offsets 0,3,3,4 --pool-type average --pad-value -7"
     assert result(words).tolist() == [[2], [-7], [4]]
     assert result("pool a.npy --pool-type max").tolist() == [4]
+    assert "median" in refusal("pool a.npy --pool-type median", status=2)
 
 
 def test_stft_of_arrays():

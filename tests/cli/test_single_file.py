@@ -171,6 +171,18 @@ def test_settings_pass_between_python_and_the_shell(encoding):
     assert result("features --settings saved.txt --set n_mels=20 a.wav").shape[0] == 20
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_list_in_utf_16(encoding):
+    name = "caf\u00e9 \u8a9e \U0001f3a4"
+    record(f"{name}.wav")
+    words = "features --preset kaldi --list - -o out"
+    content = f"\ufeff{name}.wav".encode(encoding)
+    run(words, input=content)
+    assert Path("out", f"{name}.npy").exists()
+    for damaged in (content[:-1], content[:-10]):  # inside a unit, and inside a surrogate pair
+        assert "damaged or cut short" in run(words, input=damaged, status=1).messages
+
+
 def test_standard_output_pipes_and_links_are_written_through():
     expected = features_of(record("a.wav"))
     words = "features --preset kaldi a.wav -o"
