@@ -2,14 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/files.h"
+
+/* The length of the folder part of `path`, with its last slash. */
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
 
 /* The name to rename onto, or NULL for something that a rename would destroy. */
 static char *find_target(const char *path)
@@ -19,21 +29,32 @@ static char *find_target(const char *path)
         return NULL;
     if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
         return format("%s", path);
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? realpath(path, NULL) : NULL;
+    if (stat(path, &status) == 0)
+        return S_ISREG(status.st_mode) ? realpath(path, NULL) : NULL;
+
+    /* A link to a file that does not exist yet, which realpath cannot follow. */
+    char link[PATH_MAX] = "";
+    if (errno != ENOENT || readlink(path, link, sizeof link - 1) < 0)
+        return NULL;
+    char *next = format("%.*s%s", link[0] == '/' ? 0 : folder_length(path), path, link);
+    char *target = find_target(next);
+    free(next);
+    return target;
 }
 
 static bool create_temporary(output *file)
 {
     static atomic_uint serial;
-    const char *slash = strrchr(file->target, '/');
-    const int folder_length = slash ? (int)(slash - file->target) + 1 : 0;
     do { /* machines that share a folder may share a process id */
         free(file->temporary);
-        file->temporary = format("%.*s.seqwave-%ld-%u.tmp", folder_length, file->target,
-                                 (long)getpid(), serial++);
+        file->temporary = format("%.*s.seqwave-%ld-%u.tmp", folder_length(file->target),
+                                 file->target, (long)getpid(), serial++);
         file->descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL, 0666);
     } while (file->descriptor < 0 && errno == EEXIST);
-    return file->descriptor >= 0 || fail_errno("cannot create %s", file->path);
+    if (file->descriptor < 0)
+        return fail_errno("cannot create %s", file->path);
+    track_temporary(&file->tracking, file->temporary);
+    return true;
 }
 
 bool output_open(output *file, const char *path)
@@ -49,6 +70,18 @@ bool output_open(output *file, const char *path)
     free(file->target);
     free(file->temporary);
     return false;
+}
+
+bool output_check_room(const output *file, size_t bytes)
+{
+    struct statvfs disk;
+    /* Some network file systems report no size at all. */
+    if (fstatvfs(file->descriptor, &disk) != 0 || disk.f_blocks == 0)
+        return true;
+    const uint64_t room = (uint64_t)disk.f_bfree * disk.f_frsize;
+    errno = ENOSPC;
+    return bytes <= room || fail_errno("%s needs %zu bytes, but %" PRIu64 " are free%s", file->path,
+                                       bytes, room, file->target ? "" : " in TMPDIR");
 }
 
 bool output_write(output *file, const void *data, size_t bytes, int64_t position)
@@ -88,6 +121,7 @@ bool output_close(output *file, bool complete)
         complete = fail_errno("cannot write %s", file->path);
     if (!complete)
         unlink(file->temporary);
+    untrack_temporary(&file->tracking);
     free(file->target);
     free(file->temporary);
     return complete;

@@ -7,15 +7,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/interrupt.h"
+
 typedef struct output {
     const char *path;
     char *target;    /* `path` with a symbolic link followed; NULL if it is to be copied */
     char *temporary; /* likewise NULL then */
     int descriptor;
+    tracked_file tracking;
 } output;
 
-/* Creates missing folders too. `path` must outlive the output. */
+/* Creates missing folders too. `path` must outlive the output, which must not move while it is
+ * open. */
 bool output_open(output *file, const char *path);
+
+/* Fails, as a full disk does, if the file system has no room for a file of `bytes`. */
+bool output_check_room(const output *file, size_t bytes);
 
 bool output_write(output *file, const void *data, size_t bytes, int64_t position);
 

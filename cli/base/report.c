@@ -113,6 +113,12 @@ void progress_hide(void)
     funlockfile(stderr);
 }
 
+void progress_abandon(void)
+{
+    if (ftrylockfile(stderr) == 0) /* never unlocked, so that the bar is not drawn again */
+        progress_hide();
+}
+
 double seconds_now(void)
 {
     struct timespec now;

@@ -41,6 +41,9 @@ void set_quiet(bool quiet);
 void progress_show(double fraction, const char *label);
 void progress_hide(void);
 
+/* Hides the bar before the process dies. It does not wait for a thread that is printing. */
+void progress_abandon(void);
+
 /* On a monotonic clock. */
 double seconds_now(void);
 

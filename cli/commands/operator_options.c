@@ -31,7 +31,7 @@ static bool takes_file_too(const operator_options *options, const operator_optio
     return false;
 }
 
-/* A string to free, or NULL if the option is simply off or absent by default. */
+/* A string to free, or NULL if the option is off, absent or derived by default. */
 static char *describe_default(const sqw_option_info *info)
 {
     const sqw_value *value = &info->default_value;
@@ -45,8 +45,7 @@ static char *describe_default(const sqw_option_info *info)
     case SQW_VALUE_BOOL:
         return value->integer ? format("on") : NULL;
     default:
-        return info->type == SQW_VALUE_INTEGER || info->type == SQW_VALUE_BOOL ? format("automatic")
-                                                                               : NULL;
+        return NULL;
     }
 }
 
@@ -57,7 +56,7 @@ static char *describe(const sqw_option_info *info, bool takes_file)
     buffer_add(&help, info->help);
     for (int i = 0; info->choices && info->choices[i]; i++) {
         const char *separator = info->choices[i + 1] ? ", " : " or ";
-        buffer_add(&help, i ? separator : ": ");
+        buffer_add(&help, i ? separator : "; one of ");
         buffer_add(&help, info->choices[i]);
     }
     if (takes_file)

@@ -227,6 +227,7 @@ bool corpus_run(const extract_config *config, const input_set *inputs,
     corpus_state corpus = {
         .config = config, .inputs = inputs, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
     const double start = seconds_now();
+    allow_grace_period();
     const bool opened = manifest_open(&corpus.manifest, options->folder, options->manifest_name,
                                       options->settings, &config->audio);
     if (opened)

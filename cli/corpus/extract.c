@@ -135,6 +135,18 @@ static bool flush(extraction *state, sqw_streamer *streamer)
            write_block(state, &block);
 }
 
+/* The flush returns all the frames that pad_to adds in one block. Allocating it before the passes
+ * that compute them refuses at once a padding that does not fit in memory. */
+static bool reserve_padding(extraction *state)
+{
+    const extract_config *config = state->worker->config;
+    sqw_tensor padding = state->shape;
+    int64_t *frames = &padding.shape[config->time_major ? 0 : 1];
+    *frames -= state->samples_read / config->hop_length;
+    return *frames <= 0 || buffer_reserve(&state->worker->rows, sqw_tensor_bytes(&padding)) ||
+           fail("the frames that pad_to adds must fit in memory: %s", failure());
+}
+
 /* The first chunk of pass 0 has been read already. With no streamer, a pass only counts samples. */
 static bool run_pass(extraction *state, sqw_streamer *streamer, int pass, int passes)
 {
@@ -152,7 +164,17 @@ static bool run_pass(extraction *state, sqw_streamer *streamer, int pass, int pa
     }
     if (pass > 0 && state->samples_read != counted)
         return fail("it changed while it was being read");
-    return find_shape(state) && (!streamer || flush(state, streamer));
+    return find_shape(state) && (pass > 0 || reserve_padding(state)) &&
+           (!streamer || flush(state, streamer));
+}
+
+/* The samples read so far give the least size of the result, and with pad_to its whole size. */
+static bool check_room(const extraction *state)
+{
+    const sqw_tensor clip = sqw_vector(NULL, SQW_FLOAT32, state->samples_read);
+    sqw_tensor least;
+    return sqw_output_shape(state->worker->config->plan, &clip, &least) != SQW_OK ||
+           output_check_room(&state->file, sqw_tensor_bytes(&least));
 }
 
 static bool run_streamed(extraction *state)
@@ -183,8 +205,9 @@ static bool write_array(extraction *state, const char *path)
         return false;
     const bool fits = is_short && sqw_tensor_bytes(&state->shape) <= CHUNK_RESULT_BYTES;
     char header[NPY_MAX_HEADER_WRITTEN];
-    const bool complete = (fits ? run_unstreamed(state) : run_streamed(state)) &&
-                          output_write(&state->file, header, npy_header(&state->shape, header), 0);
+    const bool complete =
+        (fits ? run_unstreamed(state) : check_room(state) && run_streamed(state)) &&
+        output_write(&state->file, header, npy_header(&state->shape, header), 0);
     return output_close(&state->file, complete);
 }
 

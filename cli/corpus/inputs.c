@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/interrupt.h"
 #include "formats/list.h"
 #include "formats/text.h"
 
@@ -94,7 +93,7 @@ static void walk_folder(input_set *set, const char *folder, const ancestor *pare
         return;
     DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (errno = 0, entry = readdir(listing));) {
-        if (entry->d_name[0] == '.' || interrupted())
+        if (entry->d_name[0] == '.')
             continue;
         char *path = format("%s%s", folder, entry->d_name);
         if (entry->d_type != DT_REG && is_folder(path)) {
@@ -138,7 +137,7 @@ bool inputs_add_path(input_set *set, const char *path)
     walk_folder(set, folder, NULL);
     free(folder);
     free(full);
-    return may_continue();
+    return true;
 }
 
 static bool exists(const char *path)

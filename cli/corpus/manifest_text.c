@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "corpus/settings.h"
 #include "formats/json.h"
 #include "seqwave/runtime.h"
@@ -130,7 +131,7 @@ bool manifest_load(manifest *self, const char *path, bool needs_header)
     json_object object = {0};
     bool ok = true, current = false;
     for (size_t number = 1; ok; number++) {
-        ok = read_line(file, number, &line);
+        ok = may_continue() && read_line(file, number, &line);
         if (!ok || (feof(file) && !line.size))
             break;
         const bool parsed = json_parse(line.data, &object);

@@ -119,6 +119,23 @@ def test_resampling(source, target, capped):
     assert "not within a factor of 256" in refusal(words, **capped)
 
 
+@pytest.mark.parametrize("preset", ["whisper", "kaldi"])
+@pytest.mark.parametrize("length", [4000, 2**20 + 1])
+def test_a_result_that_cannot_fit_on_the_disk(preset, length, capped):
+    record("a.wav", length)
+    messages = refusal(f"features --preset {preset} --set pad_to={10**14} a.wav", **capped)
+    assert "refused.npy needs " in messages
+    assert "No space left" in messages
+
+
+def test_padding_that_cannot_fit_in_memory(capped):
+    if not capped:
+        pytest.skip("memory cannot be capped")
+    record("a.wav")
+    messages = refusal("features --preset whisper --set pad_to=100000000 a.wav", **capped)
+    assert "the frames that pad_to adds must fit in memory" in messages
+
+
 def test_threads_shards_and_taps(capped):
     record("a.wav")
     assert "1024" in refusal(f"{KALDI} a.wav --threads 1025", status=2, **capped)
