@@ -47,6 +47,8 @@ def _from_dlpack(name: str, x: Any) -> NDArray[Any]:
 
 def adopt(name: str, x: Any) -> tuple[Framework, Array]:
     """`x` and its framework. Host memory of any other library is viewed as a NumPy array."""
+    if type(x) is np.ndarray:
+        return NUMPY, x
     if framework := framework_of(x):
         return framework, x
     if hasattr(x, "__dlpack_device__"):
@@ -65,14 +67,14 @@ class Operand:
     __slots__ = ("array", "device", "dtype", "framework", "tensor")
 
     def __init__(self, name: str, x: object) -> None:
-        framework, array = adopt(name, x)
+        framework, array = (NUMPY, x) if type(x) is np.ndarray else adopt(name, x)
         self.framework = framework
-        self.dtype = framework.dtype(array)
-        if self.dtype not in ELEMENT_SIZES:
-            raise TypeError(f"{name} is {self.dtype}, but must be among {', '.join(ELEMENT_SIZES)}")
-        self.array = framework.plain(name, array)
+        self.dtype = dtype = framework.dtype(array)
+        if dtype not in ELEMENT_SIZES:
+            raise TypeError(f"{name} is {dtype}, but must be among {', '.join(ELEMENT_SIZES)}")
+        self.array = array = framework.plain(name, array)
         self.device = framework.device(array)
-        self.tensor = _core.tensor(framework.export(self.array), self.dtype)
+        self.tensor = _core.tensor(framework.export(array), dtype)
 
 
 def allocate(

@@ -6,17 +6,9 @@ from typing import Any
 from seqwave._frameworks import Array
 from seqwave._operator import Operator
 from seqwave._options import Length
-from seqwave._passes import Arrays, forward, values_of
+from seqwave._passes import Arrays, forward
 from seqwave._ragged import Batch, Ragged
 from seqwave._tables import TABLES
-
-
-def _has_tensor(*arguments: Array | Ragged) -> bool:
-    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    for argument in arguments:  # noqa: SIM110 (a generator would double the cost)
-        if isinstance(values_of(argument), tensor):
-            return True
-    return False
 
 
 def apply(
@@ -28,10 +20,13 @@ def apply(
 ) -> Batch:
     """Runs `operator`, by way of autograd if any argument is a torch tensor."""
     run = forward
-    if _has_tensor(x, out, *arrays.values()):
-        import seqwave.torch
+    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
+    for argument in (x, out, *arrays.values()):
+        if isinstance(argument.values if isinstance(argument, Ragged) else argument, tensor):
+            import seqwave.torch
 
-        run = seqwave.torch._routing.apply
+            run = seqwave.torch._routing.apply
+            break
     result: Batch = run(operator, x, arrays, length, out)
     return result
 

@@ -37,12 +37,18 @@ class Operator:
 
     def plan(self, dtype: str, device: int, run_arrays: RunArrays = ()) -> _core.Plan:
         """The plan for input of this type on this device."""
-        table = self.table
-        key = (dtype if table.input_type else None, device)
+        table, options = self.table, self.options
+        typed = dtype if table.input_type else None
         if self.constants is None:
-            # Equality cannot tell -0.0 from 0.0, so real options join the cache's key as text too.
-            reals = repr(list(map(self.options.get, table.reals))) if table.reals else ""
-            return _cached_plan(table.name, *key, tuple(self.options.items()), run_arrays, reals)
+            # Equality cannot tell -0.0 from 0.0, so a real option that is zero adds its text.
+            zeros = ""
+            for name in table.reals:
+                if options.get(name) == 0:
+                    zeros += repr(options[name])
+            return _cached_plan(
+                table.name, typed, device, tuple(options.items()), run_arrays, zeros
+            )
+        key = (typed, device)
         if key not in self._plans:
             plan = self.create(*key, run_arrays)
             warn_of_options(plan, again=False)
@@ -70,7 +76,7 @@ class Operator:
             values[table.input_type.key] = dtype
         for role, array_dtype, shape in run_arrays:
             if (option := table.arrays[role]).required:
-                values[option.key] = _core.tensor(shape, array_dtype)
+                values[option.key] = _core.tensor(tuple(shape), array_dtype)
             # The plan never sees a window that a run brings, so it has to be told the length.
             elif role == "window" and len(shape) == 1 and values.get("win_length") is None:
                 values["win_length"] = shape[0]
@@ -84,7 +90,7 @@ def _cached_plan(
     device: int,
     options: tuple[tuple[str, Any], ...],
     run_arrays: RunArrays,
-    _reals: str,
+    _zeros: str,
 ) -> _core.Plan:
     plan = Operator(name, dict(options)).create(dtype, device, run_arrays)
     warn_of_options(plan, again=False)

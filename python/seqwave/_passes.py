@@ -47,7 +47,7 @@ def _prepare(
         operand, option = Operand(role, array), table.arrays[role]
         if option.per_run:
             tensors[role] = operand.tensor
-            run_arrays.append((role, operand.dtype, tuple(array.shape)))
+            run_arrays.append((role, operand.dtype, array.shape))
         elif operand.device in (CPU, values.device):
             constants[option.key] = Constant.of(role, array)
         else:
@@ -68,17 +68,13 @@ def _run(plan: _core.Plan, tensors: dict[str, _core.Tensor], x: Operand, backwar
     _core.run(plan, tensors, backward, x.framework.stream(x.device))
 
 
-def _describe(
-    operator: Operator, plan: _core.Plan, x: _core.Tensor, ragged: bool, length: Length = None
-) -> tuple[str, tuple[int, ...], NDArray[np.int64] | None]:
-    """The result's type, shape and offsets. `x` needs no data."""
-    dtype, shape = _core.output_shape(plan, x)
-    offsets = None
-    if ragged and not operator.table.reduces:
-        offsets = np.frombuffer(_core.output_offsets(plan, x), np.int64)
-    if length is None:
-        return dtype, shape, offsets
-
+def _with_length(
+    length: int | NDArray[np.int64],
+    dtype: str,
+    shape: tuple[int, ...],
+    offsets: NDArray[np.int64] | None,
+) -> tuple[tuple[int, ...], NDArray[np.int64] | None]:
+    """The shape and offsets of a result, at the length that the caller chose."""
     if offsets is not None:
         clips = len(offsets) - 1
         if np.shape(length) not in ((), (clips,)):
@@ -90,7 +86,7 @@ def _describe(
     else:
         raise ValueError("length has a number per clip, but a dense batch takes one; use a Ragged")
     _core.check(_core.tensor(shape, dtype))
-    return dtype, shape, offsets
+    return shape, offsets
 
 
 def _open_out(
@@ -121,8 +117,13 @@ def forward(
 ) -> Any:
     """The result, in the framework and on the device of `x`."""
     plan, values, tensors = _prepare(operator, x, arrays)
-    dtype, shape, host = _describe(operator, plan, tensors["input"], isinstance(x, Ragged), length)
-    warn_of_input(plan, tensors["input"])
+    given, ragged = tensors["input"], isinstance(x, Ragged) and not operator.table.reduces
+    dtype, shape = _core.output_shape(plan, given)
+    host = np.frombuffer(_core.output_offsets(plan, given), np.int64) if ragged else None
+    if length is not None:
+        shape, host = _with_length(length, dtype, shape, host)
+    if message := _core.input_warning(plan, given):
+        warn_of_input(plan, message)
     if out is None:
         result, output = allocate(values.framework, shape, dtype, values.device)
     else:

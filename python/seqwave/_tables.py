@@ -33,6 +33,13 @@ class Option(NamedTuple):
     has_gradient: bool
 
 
+def _converter(option: Option) -> Callable[[str, Any], Any]:
+    convert = _CONVERTERS[option.type]
+    if option.nullable and option.default is not None:
+        return lambda key, value: None if value is None else convert(key, value)
+    return convert
+
+
 class Table:
     """An `sqw_operator_info` with its options."""
 
@@ -48,18 +55,22 @@ class Table:
         self.arrays = {o.role: o for o in options if o.type == "array"}
         self.reals = tuple(o.key for o in options if o.type == "real")
         self.pairs = tuple(o.key for o in options if o.type == "pairs")
-        self._nullable = frozenset(o.key for o in options if o.nullable)
-        self._converters = {o.key: _CONVERTERS[o.type] for o in options if o.type in _CONVERTERS}
+        self._absent_if_none = frozenset(o.key for o in options if o.nullable and o.default is None)
+        self._bools = frozenset(o.key for o in options if o.type == "bool")
+        self._converters = {o.key: _converter(o) for o in options if o.type in _CONVERTERS}
 
     def convert(self, given: Mapping[str, Any]) -> tuple[Options, dict[str, Array]]:
         """Splits a caller's options into plain values, by key, and arrays, by role."""
         options, arrays = {}, {}
-        converters, nullable = self._converters, self._nullable
+        converters, absent_if_none, bools = self._converters, self._absent_if_none, self._bools
         for key, value in given.items():
-            absent = value is None and key in nullable
-            if key in converters:
-                options[key] = None if absent else converters[key](key, value)
-            elif not absent:
+            if value is None and key in absent_if_none:
+                continue
+            if type(value) is bool and key in bools:  # common, and quicker than the converter
+                options[key] = value
+            elif key in converters:
+                options[key] = converters[key](key, value)
+            else:
                 role = self.options[key].role
                 arrays[role] = adopt(role, value)[1]
         return options, arrays

@@ -38,8 +38,7 @@ def warn_of_options(plan: _core.Plan, *, again: bool) -> None:
             _shown.add(message)
 
 
-def warn_of_input(plan: _core.Plan, x: _core.Tensor) -> None:
-    """Shows a likely mistake in the shape of `x`, unless the plan has shown one before."""
-    if message := _core.input_warning(plan, x):
-        _warn(message)
-        _core.mute_input_warnings(plan)
+def warn_of_input(plan: _core.Plan, message: str) -> None:
+    """Shows what `_core.input_warning` gave. The plan then warns of no further input."""
+    _warn(message)
+    _core.mute_input_warnings(plan)

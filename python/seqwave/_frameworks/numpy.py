@@ -13,8 +13,9 @@ from seqwave._frameworks import CPU, ELEMENT_SIZES, Array
 _CACHE_LINE = 64
 _ALIGN_FROM = 1 << 17  # bytes; a smaller result gains less than aligning it costs
 
-# dtype.name takes microseconds.
-_NAMES = {np.dtype(name): name for name in ELEMENT_SIZES if name != "bfloat16"}
+# Looked up, because dtype.name and parsing a name each take longer than a small call can spare.
+_TYPES = {name: np.dtype(name) for name in ELEMENT_SIZES if name != "bfloat16"}
+_NAMES = {element: name for name, element in _TYPES.items()}
 
 
 def dtype(x: Array) -> str:
@@ -48,7 +49,7 @@ def empty(shape: tuple[int, ...], dtype: str, device: int) -> Array:
         raise TypeError("NumPy has no bfloat16; pass a torch tensor, or import ml_dtypes first")
     size = math.prod(shape) * ELEMENT_SIZES[dtype]
     if size < _ALIGN_FROM:
-        return np.empty(shape, dtype)
+        return np.empty(shape, _TYPES.get(dtype, dtype))
     # NumPy asks for huge pages by itself, but aligns only to 16 bytes.
     memory = np.empty(size + _CACHE_LINE, np.uint8)
     skipped = -_core.address(_core.tensor(memory, "uint8")) % _CACHE_LINE

@@ -86,7 +86,7 @@ class SequenceConv(torch.nn.Module):
 
     def _padding_rows(self) -> int:
         reach = (self.filter_size - 1) * self._options["dilation"]
-        start, end = self._options["padding_start"], self._options["padding_end"]
+        start, end = self._options.get("padding_start"), self._options.get("padding_end")
         start = -((reach + 1) // 2) if start is None else start
         return int(max(0, -start) + max(0, start + reach if end is None else end))
 

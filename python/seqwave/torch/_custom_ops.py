@@ -39,13 +39,14 @@ class _Call(NamedTuple):
         arrays = {}
         for key, option in table.options.items():
             value = named[key]
-            if value is None and option.default is None:
-                continue
-            if option.type == "array":
+            if value is None:
+                if option.nullable and option.default is not None:
+                    options[key] = None
+            elif option.type == "array":
                 arrays[option.role] = value
             elif option.type == "pairs":
                 options[key] = tuple(zip(value[::2], value[1::2], strict=True))
-            elif value is not None or option.nullable:
+            else:
                 options[key] = value
         length = None
         if table.any_length:

@@ -31,8 +31,12 @@ def device(x: Array) -> int:
     return int(x.get_device())
 
 
+def in_forward_mode() -> bool:
+    return bool(forward_ad._current_level >= 0)
+
+
 def has_tangent(x: Array) -> bool:
-    return bool(forward_ad._current_level >= 0 and forward_ad.unpack_dual(x)[1] is not None)
+    return in_forward_mode() and forward_ad.unpack_dual(x)[1] is not None
 
 
 def needs_gradient(x: Array) -> bool:

@@ -68,9 +68,12 @@ def apply(
 
 def _tracked(operands: Arrays) -> list[str]:
     """The names of the operands that need a gradient."""
-    for name, array in operands.items():
-        if isinstance(array, torch.Tensor) and _framework.has_tangent(array):
-            raise ValueError(f"{name} has a tangent, but seqwave has only reverse-mode autograd")
+    if _framework.in_forward_mode():
+        for name, array in operands.items():
+            if isinstance(array, torch.Tensor) and _framework.has_tangent(array):
+                raise ValueError(
+                    f"{name} has a tangent, but seqwave has only reverse-mode autograd"
+                )
     if not torch.is_grad_enabled():
         return []
     return [name for name, array in operands.items() if getattr(array, "requires_grad", False)]
