@@ -6,8 +6,9 @@
  *     span    = (F - 1)*dilation + 1
  *     t       < (n - padding_start + padding_end - span)/stride + 1
  *
- * v(p) is the sequence's row p. Outside the sequence it is zero, or with padding_data P it is
- * P[U + p] for p < 0 and P[U + p - n] for p >= n, where U = max(0, -padding_start).
+ * v(p) is the sequence's row p. Outside the sequence it is zero, or what pad_mode says, or with
+ * padding_data P it is P[U + p] for p < 0 and P[U + p - n] for p >= n, where
+ * U = max(0, -padding_start).
  *
  * The input is a ragged batch [M, K], or dense [T, K] or [B, T, K]. All tensors have the weight's
  * type: float32 or float64, and on CUDA also float16 or bfloat16, accumulated in float32. */
@@ -35,6 +36,12 @@ typedef struct sqw_sequence_conv_options {
      * or softmax (across a row's filters), with the constants of Paddle's `act=`. */
     const char *act;
     const double *act_param; /* in place of the activation's constant, or NULL */
+    /* "direct", or on the CPU "fast": Winograd's minimal filtering, for the shapes where it is
+     * quicker. It rounds differently, and a stream then returns whole tiles. */
+    const char *algorithm;
+    /* "constant", or on the CPU and without padding_data "reflect", "symmetric" or "replicate". A
+     * short sequence keeps folding. */
+    const char *pad_mode;
 } sqw_sequence_conv_options;
 
 static inline sqw_sequence_conv_options sqw_sequence_conv_defaults(void)
@@ -44,6 +51,8 @@ static inline sqw_sequence_conv_options sqw_sequence_conv_defaults(void)
     options.size = sizeof options;
     options.channels = options.padding_start = options.padding_end = SQW_AUTO;
     options.stride = options.dilation = options.groups = 1;
+    options.algorithm = "direct";
+    options.pad_mode = "constant";
     return options;
 }
 

@@ -42,6 +42,11 @@ SQW_INLINE int64_t sqw_round_up(int64_t a, int64_t multiple)
     return sqw_ceil_div(a, multiple) * multiple;
 }
 
+static inline int64_t sqw_gcd(int64_t a, int64_t b)
+{
+    return b ? sqw_gcd(b, a % b) : a;
+}
+
 /* Sum and product of sizes >= 0. A result past SQW_MAX_SIZE sticks just above it, so a chain of
  * them needs one check, at its end. */
 static inline int64_t sqw_size_sum(int64_t a, int64_t b)

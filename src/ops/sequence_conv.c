@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "ops/activations.h"
 #include "ops/rows.h"
+#include "ops/transform.h"
 #include "seqwave/sequence_conv.h"
 
 enum { MAX_TAPS = 1 << 20 }; /* a thread's workspace holds a dozen input rows for each */
@@ -31,6 +32,10 @@ static const sqw_option option_table[] = {
      SQW_DEFAULT(INTEGER, integer, 1)},
     {SQW_OPTION(groups, "independent groups of channels and filters"), SQW_INTEGER(1, SQW_MAX_SIZE),
      SQW_DEFAULT(INTEGER, integer, 1)},
+    {SQW_OPTION(algorithm, "fast uses fewer multiplications, and rounds differently"),
+     SQW_CHOICE(SQW_NAMES("direct", "fast")), SQW_DEFAULT(TEXT, text, "direct")},
+    {SQW_OPTION(pad_mode, "what is read outside a sequence"), SQW_CHOICE(sqw_pad_mode_names),
+     SQW_DEFAULT(TEXT, text, "constant")},
 };
 
 static const sqw_conv_problem *conv_of(const sqw_problem *problem)
@@ -157,6 +162,29 @@ static sqw_status keep_array(const char *name, sqw_tensor *own, const sqw_tensor
     return copy_array(own, given);
 }
 
+static sqw_status check_zero_padding(const char *name, const sqw_conv_problem *conv,
+                                     const sqw_tensor *given)
+{
+    if (given && conv->pad_mode != SQW_PAD_CONSTANT)
+        return sqw_invalid("%s is given, so pad_mode must be constant, but it is %s", name,
+                           sqw_pad_mode_names[conv->pad_mode]);
+    return SQW_OK;
+}
+
+static sqw_status read_modes(sqw_conv_problem *conv, const options_type *options)
+{
+    conv->pad_mode = (sqw_pad_mode)sqw_index_of(options->pad_mode, sqw_pad_mode_names);
+    conv->is_fast = sqw_same_word(options->algorithm, "fast");
+    if (conv->is_fast)
+        conv->winograd = sqw_choose_winograd(&conv->taps, conv->channels / conv->groups,
+                                             conv->filters / conv->groups);
+    if (conv->base.device.kind == SQW_CUDA && (conv->is_fast || conv->pad_mode != SQW_PAD_CONSTANT))
+        return sqw_fail(SQW_UNSUPPORTED, "%s=%s is not available on CUDA",
+                        conv->is_fast ? "algorithm" : "pad_mode",
+                        conv->is_fast ? "fast" : sqw_pad_mode_names[conv->pad_mode]);
+    return check_zero_padding("padding_data", conv, options->padding_data);
+}
+
 static sqw_status init(sqw_problem *problem, void *given)
 {
     sqw_conv_problem *conv = (sqw_conv_problem *)problem;
@@ -165,6 +193,7 @@ static sqw_status init(sqw_problem *problem, void *given)
     SQW_TRY(read_sizes(conv, options));
     SQW_TRY(read_taps(&conv->taps, options));
     SQW_TRY(sqw_read_activation(options->act, options->act_param, &conv->activation));
+    SQW_TRY(read_modes(conv, options));
     options->channels = conv->channels;
     options->padding_start = taps->start;
     options->padding_end = taps->end;
@@ -230,6 +259,8 @@ static sqw_status check(const sqw_problem *problem, const sqw_args *args)
     const sqw_conv_problem *conv = conv_of(problem);
     if (!args->weight && !conv->weight.data)
         return sqw_invalid("weight is NULL, but the plan was made without the weight's data");
+    SQW_TRY(check_zero_padding("padding_data", conv, args->padding_data));
+    SQW_TRY(check_zero_padding("grad_padding_data", conv, args->grad_padding_data));
     SQW_TRY(check_like("weight", args->weight, &conv->weight));
     SQW_TRY(check_like("bias", args->bias, &conv->bias));
     SQW_TRY(check_like("padding_data", args->padding_data, &conv->padding_data));
@@ -244,26 +275,42 @@ static int64_t rows_held_back(const sqw_taps *taps)
     return sqw_max(-taps->end, 0);
 }
 
+static bool mirrors(const sqw_conv_problem *conv)
+{
+    return conv->pad_mode != SQW_PAD_CONSTANT;
+}
+
 static sqw_status open_stream(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history)
 {
     const sqw_conv_problem *conv = conv_of(problem);
     if (!conv->weight.data)
         return sqw_invalid("a stream needs the weight, but the plan was made without its data");
     *chunk = sqw_matrix(NULL, conv->dtype, 0, conv->channels);
-    *history = sqw_taps_span(&conv->taps) - 1 + rows_held_back(&conv->taps);
+    const sqw_taps *taps = &conv->taps;
+    const int64_t rest_of_period =
+        sqw_size_product(sqw_tile_period(&conv->winograd) - 1, taps->stride);
+    const int64_t mirrored = mirrors(conv) ? sqw_padding_rows(taps) + 2 : 0;
+    *history = sqw_taps_span(taps) - 1 + rows_held_back(taps) + rest_of_period + mirrored;
     return SQW_OK;
 }
 
 static int64_t ready(const sqw_problem *problem, int64_t seen)
 {
-    const sqw_taps *taps = &conv_of(problem)->taps;
-    return seen ? sqw_rows_below(taps, seen - rows_held_back(taps)) : 0;
+    const sqw_conv_problem *conv = conv_of(problem);
+    const sqw_taps *taps = &conv->taps;
+    /* The first tap of the first row is the furthest that the mirror at the start reaches. */
+    if (!seen ||
+        (taps->start < 0 && sqw_fold(taps->start, 2 * SQW_MAX_SIZE, conv->pad_mode) >= seen))
+        return 0;
+    const int64_t rows = sqw_rows_below(taps, seen - rows_held_back(taps));
+    return conv->winograd.m ? rows - rows % sqw_tile_period(&conv->winograd) : rows;
 }
 
 static int64_t first_needed(const sqw_problem *problem, int64_t done, int64_t seen)
 {
-    (void)seen;
-    return sqw_tap_position(&conv_of(problem)->taps, done, 0);
+    const sqw_conv_problem *conv = conv_of(problem);
+    const int64_t position = sqw_tap_position(&conv->taps, done, 0);
+    return mirrors(conv) ? sqw_min(position, seen - 1 - sqw_max(conv->taps.end, 0)) : position;
 }
 
 static const sqw_stream_rules stream_rules = {

@@ -3,8 +3,9 @@
 #define SQW_OPS_SEQUENCE_CONV_H
 
 #include "math/activation_kinds.h"
-#include "math/taps.h"
+#include "math/mirror.h"
 #include "ops/operator.h"
+#include "ops/winograd.h"
 
 typedef struct sqw_conv_problem {
     sqw_problem base;
@@ -12,6 +13,9 @@ typedef struct sqw_conv_problem {
     sqw_taps taps;
     int64_t channels, filters, groups; /* the first two count all groups */
     sqw_activation activation;
+    sqw_pad_mode pad_mode;
+    bool is_fast;               /* the option; the backward pass makes its own choices */
+    sqw_winograd_form winograd; /* of the forward pass */
 
     /* The plan's own arrays, contiguous in host memory; `data` is NULL for one that it lacks. Their
      * shapes are [F, K/groups, N], [N] and [sqw_padding_rows, K]. */

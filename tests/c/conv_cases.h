@@ -19,6 +19,7 @@ typedef struct conv_case {
     const char *act;
     conv_tensors values;
     bool in_arguments; /* the plan holds no arrays */
+    bool fast;
 } conv_case;
 
 static inline double conv_tolerance(sqw_dtype dtype)
@@ -29,7 +30,7 @@ static inline double conv_tolerance(sqw_dtype dtype)
 /* Sizes with one group, no stride or dilation, and as many rows out as in. */
 static inline reference_conv plain_sizes(int64_t taps, int64_t channels, int64_t filters)
 {
-    return (reference_conv){taps, channels, filters, 1, 1, 1, -(taps / 2), (taps - 1) / 2};
+    return (reference_conv){taps, channels, filters, 1, 1, 1, -(taps / 2), (taps - 1) / 2, NULL};
 }
 
 static inline int64_t random_width(void)
@@ -52,6 +53,9 @@ static inline reference_conv random_sizes(void)
     const int64_t span = (sizes.taps - 1) * sizes.dilation + 1;
     sizes.padding_start = one_in(3) ? -(span / 2) : random_int(-span - 3, 4);
     sizes.padding_end = one_in(2) ? sizes.padding_start + span - 1 : random_int(-4, span + 3);
+    static const char *const modes[] = {"reflect", "symmetric", "replicate"};
+    if (one_in(4) && test_device().kind == SQW_CPU)
+        sizes.pad_mode = RANDOM_PICK(modes);
     return sizes;
 }
 
@@ -107,7 +111,7 @@ static inline conv_case case_with(reference_conv sizes, const char *act, const s
 {
     const sqw_dtype dtype = input->dtype;
     const int64_t depth = sizes.channels / sizes.groups;
-    conv_case c = {sizes, dtype, act, {.input = input}, one_in(2)};
+    conv_case c = {sizes, dtype, act, {.input = input}, one_in(2), false};
     c.values.weight =
         one_in(3) ? random_tensor(dtype, SHAPE(sizes.taps * depth, sizes.filters), random_layout())
                   : random_rows_like(
@@ -118,14 +122,15 @@ static inline conv_case case_with(reference_conv sizes, const char *act, const s
         set_scalar(c.values.weight, i, get_scalar(c.values.weight, i) * scale);
     if (!one_in(3))
         c.values.bias = random_tensor(dtype, SHAPE(sizes.filters), random_layout());
-    if (one_in(2))
+    if (one_in(2) && !sizes.pad_mode)
         c.values.padding_data = random_tensor(
             dtype, SHAPE(reference_padding_rows(&sizes), sizes.channels), random_layout());
     describe_case("%s, %s, %" PRId64 " taps, %" PRId64 " -> %" PRId64 ", groups %" PRId64
-                  ", stride %" PRId64 ", dilation %" PRId64 ", padding %" PRId64 " and %" PRId64,
+                  ", stride %" PRId64 ", dilation %" PRId64 ", padding %" PRId64 " and %" PRId64
+                  ", %s",
                   sqw_dtype_name(dtype), act ? act : "no act", sizes.taps, sizes.channels,
                   sizes.filters, sizes.groups, sizes.stride, sizes.dilation, sizes.padding_start,
-                  sizes.padding_end);
+                  sizes.padding_end, sizes.pad_mode ? sizes.pad_mode : "constant");
     return c;
 }
 
@@ -144,6 +149,35 @@ static inline conv_case random_case(void)
     const sqw_tensor *input =
         random_rows(dtype, sizes.channels, products < 200 && one_in(3) ? 300 : 30);
     return case_with(sizes, RANDOM_PICK(acts), input);
+}
+
+/* Wide enough for Winograd's method to be chosen, as it nearly always then is. */
+static inline reference_conv random_fast_sizes(void)
+{
+    reference_conv sizes = random_sizes();
+    const int64_t span_before = (sizes.taps - 1) * sizes.dilation;
+    sizes.stride = one_in(3) ? random_int(2, 3) : 1;
+    sizes.dilation = one_in(2) ? 1 : random_int(2, one_in(5) ? 70 : 6);
+    sizes.taps = sizes.stride + random_int(1, one_in(4) ? 14 : 6);
+    sizes.groups = one_in(5) ? 2 : 1;
+    sizes.channels = sizes.groups * (one_in(8) ? random_int(180, 420) : random_int(40, 72));
+    sizes.filters = sizes.groups * random_int(40, one_in(4) ? 140 : 64);
+    const int64_t growth = (sizes.taps - 1) * sizes.dilation - span_before;
+    sizes.padding_start -= growth / 2;
+    sizes.padding_end += growth - growth / 2;
+    return sizes;
+}
+
+static inline conv_case random_fast_case(void)
+{
+    static const char *const acts[] = {NULL, NULL, "relu", "gelu", "softmax"};
+    const reference_conv sizes = random_fast_sizes();
+    const int64_t products = sizes.taps * sizes.channels / sizes.groups * sizes.filters;
+    const sqw_tensor *input =
+        random_rows(random_real_type(), sizes.channels, 20 + 3000000 / products);
+    conv_case c = case_with(sizes, RANDOM_PICK(acts), input);
+    c.fast = true;
+    return c;
 }
 
 static inline sqw_plan *plan_for(const conv_case *c)
@@ -165,6 +199,8 @@ static inline sqw_plan *plan_for(const conv_case *c)
     options.padding_start = c->sizes.padding_start;
     options.padding_end = c->sizes.padding_end;
     options.act = c->act;
+    options.pad_mode = c->sizes.pad_mode ? c->sizes.pad_mode : "constant";
+    options.algorithm = c->fast ? "fast" : "direct";
     sqw_plan *plan;
     assert_ok(sqw_sequence_conv_create(&options, &plan));
     return arena_plan(plan);

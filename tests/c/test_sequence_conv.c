@@ -225,10 +225,10 @@ static void a_stream_keeps_all_the_rows_that_it_needs(void **state)
     require_cpu();
     enum { CHANNELS = 16384 };
     const reference_conv sizes[] = {
-        {3, CHANNELS, 1, 1, 1, 3, -3, 3},
-        {2, CHANNELS, 1, 1, 2, 1, -9, -7},
-        {2, CHANNELS, 1, 1, 11, 1, 0, 0},
-        {3, CHANNELS, 1, 1, 1, 1, 9, 11},
+        {3, CHANNELS, 1, 1, 1, 3, -3, 3, NULL},        {2, CHANNELS, 1, 1, 2, 1, -9, -7, NULL},
+        {2, CHANNELS, 1, 1, 11, 1, 0, 0, NULL},        {3, CHANNELS, 1, 1, 1, 1, 9, 11, NULL},
+        {2, CHANNELS, 1, 1, 1, 1, -9, 0, "reflect"},   {2, CHANNELS, 1, 1, 3, 1, 2, 12, "reflect"},
+        {3, CHANNELS, 1, 1, 1, 2, -7, 9, "symmetric"}, {1, CHANNELS, 1, 1, 9, 1, 0, 9, "replicate"},
     };
     const sqw_tensor *input = random_tensor(SQW_FLOAT32, SHAPE(40, CHANNELS), CONTIGUOUS);
     for (int64_t i = 0; i < COUNT(sizes); i++) {
@@ -244,7 +244,7 @@ static void threads_change_no_bit(void **state)
 {
     (void)state;
     const reference_conv sizes[] = {
-        plain_sizes(3, 40, 50), plain_sizes(9, 30, 2), {9, 100, 100, 100, 1, 1, -4, 4}};
+        plain_sizes(3, 40, 50), plain_sizes(9, 30, 2), {9, 100, 100, 100, 1, 1, -4, 4, NULL}};
     for (int64_t i = 0; i < COUNT(sizes); i++) {
         const sqw_tensor *rows =
             random_tensor(SQW_FLOAT32, SHAPE(12000, sizes[i].channels), CONTIGUOUS);

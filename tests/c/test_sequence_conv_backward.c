@@ -23,7 +23,7 @@ static conv_tensors find_gradients(const conv_case *c, const sqw_tensor *grad_ou
         args.grad_weight = new_rows_like(c->values.weight);
     if (wanted & BIAS)
         args.grad_bias = new_tensor(c->dtype, SHAPE(c->sizes.filters), random_layout());
-    if (wanted & PADDING_DATA)
+    if (wanted & PADDING_DATA && !c->sizes.pad_mode)
         args.grad_padding_data = new_rows_like(&padding);
     assert_ok(try_backward(plan_for(c), &args));
 
@@ -96,10 +96,12 @@ static void check_on_every_tier(const conv_case *c)
         assert_matches(found.input, exact.input);
         assert_matches(found.weight, exact.weight);
         assert_matches(found.bias, exact.bias);
-        assert_matches(found.padding_data, exact.padding_data);
         assert_tiers_agree(&first.input, tier, found.input);
         assert_tiers_agree(&first.weight, tier, found.weight);
         assert_tiers_agree(&first.bias, tier, found.bias);
+        if (!found.padding_data)
+            continue;
+        assert_matches(found.padding_data, exact.padding_data);
         assert_tiers_agree(&first.padding_data, tier, found.padding_data);
     }
 }
@@ -114,10 +116,24 @@ static void random_gradients_match_the_definition(void **state)
     }
 }
 
+static void fast_gradients_match_the_definition(void **state)
+{
+    (void)state;
+    require_cpu();
+    for (int64_t round = 0; round < rounds(60); round++) {
+        const conv_case c = random_fast_case();
+        check_on_every_tier(&c);
+        const sqw_tensor *grad_output = random_grad_output(&c);
+        assert_same_gradients(find_gradients(&c, grad_output, convolve(&c, 1), ALL, 3),
+                              find_gradients(&c, grad_output, NULL, ALL, 1));
+        release_all();
+    }
+}
+
 static void long_batches_are_summed_in_parts(void **state)
 {
     (void)state;
-    const reference_conv sizes[] = {plain_sizes(3, 2, 3), {5, 9, 9, 9, 1, 1, -2, 2}};
+    const reference_conv sizes[] = {plain_sizes(3, 2, 3), {5, 9, 9, 9, 1, 1, -2, 2, NULL}};
     for (int64_t i = 0; i < COUNT(sizes); i++) {
         const sqw_tensor *rows =
             random_tensor(SQW_FLOAT32, SHAPE(6301, sizes[i].channels), STRIDED);
@@ -131,13 +147,14 @@ static void far_apart_taps_and_rows_cost_nothing(void **state)
 {
     (void)state;
     const int64_t far = INT64_C(1) << 54;
-    const reference_conv sizes[] = {{3, 9, 9, 1, far, 1, -1, 1},
-                                    {3, 9, 9, 1, far, far, -far, 2 * far},
-                                    {3, 9, 9, 9, 3, far, -far, far}};
-    for (int64_t i = 0; i < COUNT(sizes); i++) {
-        conv_case c = {sizes[i], SQW_FLOAT64, NULL, {0}, false};
+    const reference_conv sizes[] = {{3, 9, 9, 1, far, 1, -1, 1, NULL},
+                                    {3, 9, 9, 1, far, far, -far, 2 * far, NULL},
+                                    {3, 9, 9, 9, 3, far, -far, far, NULL}};
+    for (int64_t i = 0; i < COUNT(sizes) * (test_device().kind == SQW_CPU ? 2 : 1); i++) {
+        conv_case c = {.sizes = sizes[i % COUNT(sizes)], .dtype = SQW_FLOAT64};
+        c.sizes.pad_mode = i < COUNT(sizes) ? NULL : "reflect";
         c.values.input = random_tensor(c.dtype, SHAPE(2, 7, 9), CONTIGUOUS);
-        c.values.weight = random_tensor(c.dtype, SHAPE(3, 9 / sizes[i].groups, 9), CONTIGUOUS);
+        c.values.weight = random_tensor(c.dtype, SHAPE(3, 9 / c.sizes.groups, 9), CONTIGUOUS);
         const sqw_tensor *grad_output = random_grad_output(&c);
         const conv_tensors found = find_gradients(&c, grad_output, NULL, INPUT | WEIGHT, 1);
         const long double loss = inner_product(convolve(&c, 1), grad_output);
@@ -240,9 +257,9 @@ static void threads_change_no_bit(void **state)
         int64_t rows;
     } cases[] = {
         {plain_sizes(3, 50, 70), 1500},
-        {{3, 60, 90, 3, 2, 1, -1, 1}, 9000},
+        {{3, 60, 90, 3, 2, 1, -1, 1, NULL}, 9000},
         {plain_sizes(9, 30, 2), 9000},
-        {{31, 150, 150, 150, 1, 1, -15, 15}, 2000},
+        {{31, 150, 150, 150, 1, 1, -15, 15, NULL}, 2000},
     };
     for (int64_t i = 0; i < COUNT(cases); i++) {
         const sqw_tensor *rows =
@@ -261,6 +278,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         TEST(random_gradients_match_the_definition),
+        TEST(fast_gradients_match_the_definition),
         TEST(long_batches_are_summed_in_parts),
         TEST(far_apart_taps_and_rows_cost_nothing),
         TEST(the_backward_pass_is_the_adjoint),

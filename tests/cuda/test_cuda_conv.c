@@ -64,7 +64,7 @@ static void check_both_passes(const conv_case *c)
 static void wide_banks_match(void **state)
 {
     (void)state;
-    const reference_conv grouped = {2, 72, 48, 2, 2, 3, -2, 1};
+    const reference_conv grouped = {2, 72, 48, 2, 2, 3, -2, 1, NULL};
     const reference_conv shapes[] = {plain_sizes(3, 48, 144), plain_sizes(1, 139, 17), grouped};
     for (int64_t t = 0; t < COUNT(types); t++) {
         for (int64_t i = 0; i < COUNT(shapes); i++) {

@@ -1,6 +1,6 @@
 #include "reference/sequence_conv.h"
 
-#include <stddef.h>
+#include <string.h>
 
 static int64_t rows_above(const reference_conv *conv)
 {
@@ -19,6 +19,18 @@ int64_t reference_conv_rows(const reference_conv *conv, int64_t length)
     return length == 0 || slack < 0 ? 0 : slack / conv->stride + 1;
 }
 
+/* Bounces a position between the ends of the sequence until it lies inside. */
+static int64_t mirrored(const char *mode, int64_t p, int64_t length)
+{
+    if (strcmp(mode, "replicate") == 0 || length == 1)
+        return p < 0 ? 0 : p < length ? p : length - 1;
+    const int64_t repeats_edge = strcmp(mode, "symmetric") == 0;
+    p %= 2 * (length - 1 + repeats_edge);
+    while (p < 0 || p >= length)
+        p = p < 0 ? -p - repeats_edge : 2 * length - 2 + repeats_edge - p;
+    return p;
+}
+
 /* The row that tap j of result t reads; NULL stands for zeros. */
 static long double *row_read(const reference_conv *conv, reference_conv_arrays arrays,
                              int64_t length, int64_t t, int64_t j)
@@ -26,6 +38,8 @@ static long double *row_read(const reference_conv *conv, reference_conv_arrays a
     const int64_t p = t * conv->stride + conv->padding_start + j * conv->dilation;
     if (p >= 0 && p < length)
         return arrays.input + p * conv->channels;
+    if (conv->pad_mode)
+        return arrays.input + mirrored(conv->pad_mode, p, length) * conv->channels;
     if (!arrays.padding_data)
         return NULL;
     return arrays.padding_data + (rows_above(conv) + (p < 0 ? p : p - length)) * conv->channels;

@@ -6,6 +6,7 @@
 
 typedef struct reference_conv {
     int64_t taps, channels, filters, groups, stride, dilation, padding_start, padding_end;
+    const char *pad_mode; /* NULL for constant */
 } reference_conv;
 
 /* Values or their gradients. Bias and padding_data may be NULL among the values. */

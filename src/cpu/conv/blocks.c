@@ -7,15 +7,13 @@
  * on. This is shorter when the stride or the dilation is large. */
 #include "cpu/conv/blocks.h"
 
-#include <string.h>
+#include <math.h>
 
-enum {
-    MAX_INDIRECTION_BYTES = 4 << 20,
-    MIN_ROWS = 12,
-    SLACK = 8 /* entries past the end of a table */
-};
+#include "base/scalar.h"
 
-_Static_assert((int)SLACK >= SQW_MAX_MR, "sqw_pad_block writes into the slack");
+enum { MAX_INDIRECTION_BYTES = 4 << 20, MIN_ROWS = 12 };
+
+_Static_assert((int)SQW_TABLE_SLACK >= SQW_MAX_MR, "sqw_pad_block writes into the slack");
 
 sqw_block_limits sqw_limit_blocks(int64_t rows, int64_t taps, int64_t input_row_bytes,
                                   int64_t output_row_bytes)
@@ -30,29 +28,14 @@ sqw_block_iterator sqw_take_block_iterator(sqw_arena *arena, sqw_block_limits li
 {
     sqw_block_iterator iterator = {.limits = limits};
     iterator.segments = sqw_arena_take(arena, limits.rows, sizeof(sqw_conv_segment));
-    iterator.block.starts = sqw_arena_take(arena, limits.rows + SLACK, sizeof(intptr_t));
-    iterator.block.outputs = sqw_arena_take(arena, limits.rows + SLACK, sizeof(char *));
-    iterator.block.indirection = sqw_arena_take(arena, limits.positions + SLACK, sizeof(char *));
+    iterator.block.starts = sqw_arena_take(arena, limits.rows + SQW_TABLE_SLACK, sizeof(intptr_t));
+    iterator.block.outputs = sqw_arena_take(arena, limits.rows + SQW_TABLE_SLACK, sizeof(char *));
+    iterator.block.indirection =
+        sqw_arena_take(arena, limits.positions + SQW_TABLE_SLACK, sizeof(char *));
     iterator.staged_outputs = sqw_arena_take(arena, limits.rows, (size_t)limits.output_row_bytes);
     iterator.staged_inputs =
         sqw_arena_take(arena, limits.positions, (size_t)limits.input_row_bytes);
     return iterator;
-}
-
-/* Fills a table of indices or addresses with first, first + step, and so on. It may write up to
- * SLACK - 1 entries too many, because an exact loop end is slow for short sequences. Tables must
- * therefore be filled from front to back. */
-SQW_INLINE void fill_progression(void *table, uintptr_t first, int64_t step, int64_t count)
-{
-    typedef uintptr_t pair __attribute__((vector_size(2 * sizeof(uintptr_t))));
-    pair entries = {first, first + (uintptr_t)step};
-    for (int64_t done = 0; done < count; done += SLACK) {
-        UNROLL
-        for (int i = 0; i < SLACK; i += 2) {
-            memcpy((uintptr_t *)table + done + i, &entries, sizeof entries);
-            entries += 2 * (uintptr_t)step;
-        }
-    }
 }
 
 static int64_t sliding_positions(const sqw_taps *taps, int64_t rows)
@@ -81,102 +64,55 @@ static int64_t room_for_rows(const sqw_block_iterator *iterator)
     return sqw_min(rows, sqw_steps_below(positions - sqw_taps_span(taps) + 1, taps->stride));
 }
 
-/* Every `step`th row from `row` on. A single row ignores the step, which could overflow. */
-static sqw_matrix_view strided_rows(int64_t step, const sqw_batch *batch, int64_t sequence,
-                                    int64_t row, int64_t count)
+static bool starts_with_nan(const sqw_conv_io *io, int64_t sequence, int64_t result)
 {
-    sqw_matrix_view matrix = sqw_sequence_view(batch, sequence, row);
-    matrix.row_stride *= count > 1 ? step : 1;
-    return matrix;
+    const char *row = sqw_results_view(io, (sqw_span){sequence, result, 1}).data;
+    return isnan(sqw_read_scalar(row, io->output->dtype));
 }
 
-static bool has_strided_columns(const sqw_conv_io *io, const sqw_batch *batch)
+/* Takes the first run of results that start with NaN, and gives those after it back to the walk. */
+static sqw_span first_nan_run(sqw_block_iterator *iterator, sqw_span rows)
 {
-    return batch->columns > 1 && batch->column_stride != io->matrix->scalar_bytes;
+    const sqw_conv_io *io = iterator->io;
+    sqw_span run = sqw_results_among(io, rows);
+    const int64_t end = run.first + run.count;
+    while (run.first < end && !starts_with_nan(io, run.sequence, run.first))
+        run.first++;
+    run.count = 0;
+    while (run.first + run.count < end && starts_with_nan(io, run.sequence, run.first + run.count))
+        run.count++;
+    if (run.first + run.count < end)
+        iterator->walk.row -=
+            rows.first + rows.count - io->output_origin - (run.first + run.count) * io->output_step;
+    return run;
 }
 
 static void add_segment(sqw_block_iterator *iterator, sqw_span rows)
 {
     const sqw_conv_io *io = iterator->io;
     sqw_conv_block *block = &iterator->block;
-    const int64_t step = io->output_step;
-    int64_t first = rows.first - io->output_origin, end = first + rows.count;
-    if (step > 1) {
-        first = sqw_ceil_div(first, step);
-        end = sqw_ceil_div(end, step);
-    }
-    if (first == end)
+    const sqw_span results =
+        io->only_nan_rows ? first_nan_run(iterator, rows) : sqw_results_among(io, rows);
+    if (!results.count)
         return;
 
     sqw_conv_segment *segment = &iterator->segments[iterator->segment_count++];
-    segment->results = (sqw_span){rows.sequence, first, end - first};
-    segment->written = segment->output = strided_rows(
-        step, io->output, rows.sequence, io->output_origin + first * step, end - first);
-    if (has_strided_columns(io, io->output)) {
-        const int64_t pitch = iterator->limits.output_row_bytes;
-        segment->written = (sqw_matrix_view){iterator->staged_outputs + block->rows * pitch, pitch,
-                                             io->matrix->scalar_bytes};
-    }
-
-    fill_progression(block->outputs + block->rows, (uintptr_t)segment->written.data,
-                     segment->written.row_stride, end - first);
-    fill_progression(block->starts + block->rows,
-                     (uintptr_t)(iterator->sliding ? block->positions : block->rows),
-                     iterator->sliding ? io->taps.stride : 1, end - first);
-    block->rows += end - first;
-    block->positions += iterator->sliding ? sliding_positions(&io->taps, end - first)
-                                          : (end - first) * io->taps.count;
-}
-
-/* These three fill the indirection buffer from entry `at` on, with every `step`th position of a
- * sequence. */
-
-SQW_INLINE void point_at_padding(const sqw_block_iterator *iterator, int64_t at, sqw_span positions,
-                                 int64_t step, int64_t length)
-{
-    const sqw_conv_io *io = iterator->io;
-    const int64_t pitch = io->padding ? iterator->limits.input_row_bytes : 0;
-    if (!positions.count)
-        return;
-    const char *row = (io->padding ? io->padding : io->zeros) +
-                      sqw_padding_row(&io->taps, positions.first, length) * pitch;
-    fill_progression(iterator->block.indirection + at, (uintptr_t)row,
-                     positions.count > 1 ? step * pitch : 0, positions.count);
-}
-
-SQW_INLINE void point_at_input(const sqw_block_iterator *iterator, int64_t at, sqw_span positions,
-                               int64_t step)
-{
-    const sqw_conv_io *io = iterator->io;
-    if (!positions.count)
-        return;
-    sqw_matrix_view rows =
-        strided_rows(step, io->input, positions.sequence, positions.first, positions.count);
-    if (has_strided_columns(io, io->input)) {
-        const int64_t pitch = iterator->limits.input_row_bytes;
-        const sqw_matrix_view staged = {iterator->staged_inputs + at * pitch, pitch,
-                                        io->matrix->scalar_bytes};
-        io->matrix->copy(staged, rows, positions.count, io->input->columns);
-        rows = staged;
-    }
-    fill_progression(iterator->block.indirection + at, (uintptr_t)rows.data, rows.row_stride,
-                     positions.count);
+    *segment = sqw_make_segment(io, results, iterator->staged_outputs, block->rows);
+    sqw_fill_progression(block->outputs + block->rows, (uintptr_t)segment->written.data,
+                         segment->written.row_stride, results.count);
+    sqw_fill_progression(block->starts + block->rows,
+                         (uintptr_t)(iterator->sliding ? block->positions : block->rows),
+                         iterator->sliding ? io->taps.stride : 1, results.count);
+    block->rows += results.count;
+    block->positions += iterator->sliding ? sliding_positions(&io->taps, results.count)
+                                          : (results.count) * io->taps.count;
 }
 
 SQW_INLINE void fill_indirection(const sqw_block_iterator *iterator, int64_t at, sqw_span positions,
                                  int64_t step)
 {
-    const int64_t sequence = positions.sequence, first = positions.first, count = positions.count;
-    const int64_t length = sqw_length(iterator->io->input, sequence);
-    const int64_t inside_first = sqw_min(sqw_steps_below(-first, step), count);
-    const int64_t inside_end = sqw_min(sqw_steps_below(length - first, step), count);
-    point_at_padding(iterator, at, (sqw_span){sequence, first, inside_first}, step, length);
-    point_at_input(iterator, at + inside_first,
-                   (sqw_span){sequence, first + inside_first * step, inside_end - inside_first},
-                   step);
-    point_at_padding(iterator, at + inside_end,
-                     (sqw_span){sequence, first + inside_end * step, count - inside_end}, step,
-                     length);
+    const sqw_indirection buffer = {iterator->block.indirection, iterator->staged_inputs};
+    sqw_point_at(iterator->io, buffer, at, positions, step);
 }
 
 static void fill_sliding(sqw_block_iterator *iterator)

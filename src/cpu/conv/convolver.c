@@ -10,6 +10,7 @@
 SQW_GATHER_KERNELS(sqw_conv_method, igemm);
 SQW_GATHER_KERNELS(sqw_conv_method, few_filters);
 SQW_GATHER_KERNELS(sqw_conv_method, depthwise);
+SQW_GATHER_KERNELS(sqw_winograd_kernels, winograd);
 SQW_GATHER_KERNELS(sqw_activation_kernels, activation);
 SQW_GATHER_KERNELS(sqw_matrix_kernels, matrix);
 
@@ -32,6 +33,7 @@ sqw_status sqw_choose_conv_kernels(sqw_dtype dtype, sqw_conv_kernels *kernels)
         .igemm = igemm_kernels[tier][is_double],
         .few_filters = few_filters_kernels[tier][is_double],
         .depthwise = depthwise_kernels[tier][is_double],
+        .winograd = winograd_kernels[tier][is_double],
         .activation = activation_kernels[tier][is_double],
         .matrix = matrix_kernels[tier][is_double],
     };
@@ -94,8 +96,7 @@ static void pack_group(const sqw_convolver *convolver, sqw_filter_shape shape,
     const int64_t size = matrix->scalar_bytes, depth = shape.taps * shape.channels;
     const int64_t band = weights.matrix.column_stride == size ? PACKED_CHANNELS : shape.channels;
     for (int64_t tap = 0; tap < shape.taps; tap++) {
-        sqw_matrix_view of_tap = weights.matrix;
-        of_tap.data += tap * weights.tap_stride;
+        const sqw_matrix_view of_tap = sqw_tap_matrix(weights, tap);
         for (int64_t channel = 0; channel < shape.channels; channel += band) {
             const int64_t channels = sqw_min(shape.channels - channel, band);
             for (int64_t filter = 0; filter < shape.filters; filter += method->nr) {
@@ -171,6 +172,30 @@ double sqw_convolver_cycles(const sqw_convolver *convolver, int64_t rows)
     return (double)rows * (8 + moved / 16 + (double)sqw_packed_bytes(convolver) / 64);
 }
 
+sqw_epilogue sqw_fuse_activation(sqw_activation *activation)
+{
+    if (activation->kind != SQW_ACT_RELU)
+        return SQW_EPILOGUE_STORE;
+    activation->kind = SQW_ACT_NONE;
+    return SQW_EPILOGUE_RELU;
+}
+
+void sqw_activate_segments(const sqw_conv_kernels *kernels, const sqw_conv_io *io,
+                           sqw_activation activation, const sqw_conv_segment *segments,
+                           int64_t count)
+{
+    for (int64_t i = 0; activation.kind != SQW_ACT_NONE && i < count; i++)
+        kernels->activation->apply(activation, segments[i].written, segments[i].results.count,
+                                   io->output->columns);
+}
+
+void sqw_unstage_segments(const sqw_conv_io *io, const sqw_conv_segment *segments, int64_t count)
+{
+    for (int64_t i = 0; sqw_needs_staging(io, io->output) && i < count; i++)
+        io->matrix->copy(segments[i].output, segments[i].written, segments[i].results.count,
+                         io->output->columns);
+}
+
 typedef struct conv_work {
     const sqw_job *job;
     const sqw_convolver *convolver;
@@ -182,22 +207,15 @@ typedef struct conv_work {
 static void convolve_blocks(const void *context, int64_t first, int64_t end, int thread)
 {
     const conv_work *work = context;
-    const sqw_conv_kernels *kernels = work->convolver->kernels;
-    const int64_t columns = work->io->output->columns;
     sqw_arena arena = sqw_thread_arena(work->job, thread);
     sqw_block_iterator iterator = sqw_take_block_iterator(&arena, work->convolver->limits);
     char *scratch = sqw_arena_take(&arena, sqw_method_bytes(work->convolver), 1);
     sqw_start_blocks(&iterator, work->io, first, end);
     while (sqw_next_block(&iterator)) {
         work->convolver->method->convolve(&work->params, &iterator.block, scratch);
-        for (int64_t i = 0; i < iterator.segment_count; i++) {
-            const sqw_conv_segment *segment = &iterator.segments[i];
-            const int64_t rows = segment->results.count;
-            if (work->activation.kind != SQW_ACT_NONE)
-                kernels->activation->apply(work->activation, segment->written, rows, columns);
-            if (segment->written.data != segment->output.data)
-                kernels->matrix->copy(segment->output, segment->written, rows, columns);
-        }
+        sqw_activate_segments(work->convolver->kernels, work->io, work->activation,
+                              iterator.segments, iterator.segment_count);
+        sqw_unstage_segments(work->io, iterator.segments, iterator.segment_count);
     }
 }
 
@@ -224,10 +242,7 @@ void sqw_convolve(const sqw_job *job, const sqw_convolver *convolver, const sqw_
                   sqw_activation activation)
 {
     conv_work work = {job, convolver, io, convolver->params, activation};
-    if (activation.kind == SQW_ACT_RELU) {
-        work.params.epilogue = SQW_EPILOGUE_RELU;
-        work.activation.kind = SQW_ACT_NONE;
-    }
+    work.params.epilogue = sqw_fuse_activation(&work.activation);
     if (convolver->method->convolve_masked && sqw_can_mask(io))
         sqw_parallel_for(job->threads, io->output->rows, SQW_MASK_GRAIN, convolve_masked_blocks,
                          &work);

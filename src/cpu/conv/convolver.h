@@ -1,10 +1,11 @@
-/* One convolution on the CPU, from packing its weights to running it on threads. The forward pass
- * is one, and so is the gradient of the input. */
+/* One convolution by the direct method, from packing its weights to running it on threads. The
+ * forward pass is one, and so is the gradient of the input. */
 #ifndef SQW_CPU_CONV_CONVOLVER_H
 #define SQW_CPU_CONV_CONVOLVER_H
 
 #include "cpu/conv/activations.h"
 #include "cpu/conv/blocks.h"
+#include "cpu/conv/winograd_kernels.h"
 #include "cpu/dispatch.h"
 #include "ops/operator.h"
 
@@ -12,6 +13,7 @@
 typedef struct sqw_conv_kernels {
     sqw_tier tier;
     const sqw_conv_method *igemm, *few_filters, *depthwise;
+    const sqw_winograd_kernels *winograd;
     const sqw_activation_kernels *activation;
     const sqw_matrix_kernels *matrix;
 } sqw_conv_kernels;
@@ -24,6 +26,12 @@ typedef struct sqw_weight_view {
     sqw_matrix_view matrix;
     int64_t tap_stride, group_stride;
 } sqw_weight_view;
+
+static inline sqw_matrix_view sqw_tap_matrix(sqw_weight_view weights, int64_t tap)
+{
+    weights.matrix.data += tap * weights.tap_stride;
+    return weights.matrix;
+}
 
 typedef struct sqw_convolver {
     const sqw_conv_kernels *kernels;
@@ -48,6 +56,15 @@ int64_t sqw_method_bytes(const sqw_convolver *convolver);
 int64_t sqw_convolver_bytes(const sqw_convolver *convolver);
 
 double sqw_convolver_cycles(const sqw_convolver *convolver, int64_t rows);
+
+/* The epilogue that applies the activation, which then becomes none; or else a plain store. */
+sqw_epilogue sqw_fuse_activation(sqw_activation *activation);
+
+/* What follows the kernels: the activation, and copying staged results to the output. */
+void sqw_activate_segments(const sqw_conv_kernels *kernels, const sqw_conv_io *io,
+                           sqw_activation activation, const sqw_conv_segment *segments,
+                           int64_t count);
+void sqw_unstage_segments(const sqw_conv_io *io, const sqw_conv_segment *segments, int64_t count);
 
 void sqw_convolve(const sqw_job *job, const sqw_convolver *convolver, const sqw_conv_io *io,
                   sqw_activation activation);

@@ -20,6 +20,53 @@ sqw_weight_view sqw_view_weight(const sqw_conv_problem *conv, const sqw_tensor *
                              conv->filters / conv->groups * matrix.column_stride};
 }
 
+int64_t sqw_convolution_weight_bytes(const sqw_convolution *convolution)
+{
+    return sqw_max(sqw_packed_bytes(&convolution->direct),
+                   sqw_winograd_weight_bytes(&convolution->winograd));
+}
+
+int64_t sqw_convolution_thread_bytes(const sqw_convolution *convolution)
+{
+    return sqw_max(sqw_convolver_bytes(&convolution->direct),
+                   sqw_winograd_thread_bytes(&convolution->winograd));
+}
+
+void sqw_run_convolution(const sqw_job *job, sqw_convolution convolution, sqw_conv_io io,
+                         const sqw_weight_view *weights, char *packed, sqw_activation activation)
+{
+    if (sqw_has_tiles(&convolution.winograd.form, &io)) {
+        if (weights)
+            sqw_pack_winograd(job, &convolution.winograd, *weights, packed);
+        if (!sqw_run_winograd(job, &convolution.winograd, &io, convolution.direct.params.bias,
+                              activation))
+            return;
+        io.only_nan_rows = true;
+    }
+    if (weights)
+        sqw_pack_weights(&convolution.direct, *weights, packed);
+    sqw_convolve(job, &convolution.direct, &io, activation);
+}
+
+static sqw_status pack_own_weight(const sqw_conv_problem *conv, sqw_conv_state *state)
+{
+    const sqw_weight_view weights = sqw_view_weight(conv, &conv->weight);
+    state->packed = sqw_alloc(sqw_packed_bytes(&state->forward.direct), 1);
+    if (!state->packed)
+        return SQW_OUT_OF_MEMORY;
+    sqw_pack_weights(&state->forward.direct, weights, state->packed);
+
+    sqw_winograd *winograd = &state->forward.winograd;
+    if (!winograd->form.m)
+        return SQW_OK;
+    state->transformed = sqw_alloc(sqw_winograd_weight_bytes(winograd), 1);
+    if (!state->transformed)
+        return SQW_OUT_OF_MEMORY;
+    /* The plan's copy has contiguous filters, so no scratch is needed. */
+    sqw_pack_winograd(&(sqw_job){.threads = 1}, winograd, weights, state->transformed);
+    return SQW_OK;
+}
+
 static sqw_status prepare(const sqw_problem *problem, void *memory)
 {
     const sqw_conv_problem *conv = (const sqw_conv_problem *)problem;
@@ -33,28 +80,28 @@ static sqw_status prepare(const sqw_problem *problem, void *memory)
 
     const sqw_filter_shape shape = {conv->taps.count, conv->groups, conv->channels / conv->groups,
                                     conv->filters / conv->groups};
-    state->forward = sqw_make_convolver(&state->kernels, shape);
-    state->forward.params.bias = conv->bias.data ? conv->bias.data : state->zeros;
-    if (!conv->weight.data)
-        return SQW_OK;
-    state->packed = sqw_alloc(sqw_packed_bytes(&state->forward), 1);
-    if (!state->packed)
-        return SQW_OUT_OF_MEMORY;
-    sqw_pack_weights(&state->forward, sqw_view_weight(conv, &conv->weight), state->packed);
-    return SQW_OK;
+    state->forward.direct = sqw_make_convolver(&state->kernels, shape);
+    state->forward.direct.params.bias = conv->bias.data ? conv->bias.data : state->zeros;
+    state->forward.winograd = sqw_make_winograd(&state->kernels, conv->winograd, shape);
+    return conv->weight.data ? pack_own_weight(conv, state) : SQW_OK;
 }
 
 static void release(void *memory)
 {
     const sqw_conv_state *state = memory;
     sqw_free(state->packed);
+    sqw_free(state->transformed);
     sqw_free(state->zeros);
 }
 
 static void name_kernel(const sqw_problem *problem, const void *state, char *text, size_t capacity)
 {
     (void)problem;
-    sqw_name_convolver(&((const sqw_conv_state *)state)->forward, text, capacity);
+    const sqw_convolution *forward = &((const sqw_conv_state *)state)->forward;
+    if (forward->winograd.form.m)
+        sqw_name_winograd(&forward->winograd, text, capacity);
+    else
+        sqw_name_convolver(&forward->direct, text, capacity);
 }
 
 static char *take_copy(sqw_arena *arena, const sqw_tensor *array)
@@ -67,8 +114,8 @@ sqw_conv_arrays sqw_take_conv_arrays(sqw_arena *arena, const sqw_job *job)
 {
     const sqw_conv_state *state = job->state;
     sqw_conv_arrays arrays;
-    arrays.weights =
-        sqw_arena_take(arena, job->args.weight ? sqw_packed_bytes(&state->forward) : 0, 1);
+    arrays.weights = sqw_arena_take(
+        arena, job->args.weight ? sqw_convolution_weight_bytes(&state->forward) : 0, 1);
     arrays.bias = take_copy(arena, job->args.bias);
     arrays.padding = take_copy(arena, job->args.padding_data);
     return arrays;
@@ -98,6 +145,7 @@ sqw_conv_io sqw_forward_io(const sqw_job *job, const sqw_conv_arrays *arrays,
         .output_step = 1,
         /* A streamer's batches hold only some of the rows. */
         .same_lengths = sqw_keeps_lengths(&conv->taps) && job->args.input,
+        .pad_mode = conv->pad_mode,
         .zeros = state->zeros,
         .padding = padding ? contiguous_copy(state->kernels.matrix, arrays->padding, padding)
                            : conv->padding_data.data,
@@ -109,21 +157,22 @@ void sqw_convolve_forward(const sqw_job *job, const sqw_conv_arrays *arrays, con
                           sqw_activation activation)
 {
     const sqw_conv_problem *conv = (const sqw_conv_problem *)job->problem;
-    sqw_convolver convolver = ((const sqw_conv_state *)job->state)->forward;
-    if (job->args.weight)
-        sqw_pack_weights(&convolver, sqw_view_weight(conv, job->args.weight), arrays->weights);
+    sqw_convolution convolution = ((const sqw_conv_state *)job->state)->forward;
     if (job->args.bias)
-        convolver.params.bias = contiguous_copy(io->matrix, arrays->bias, job->args.bias);
-    sqw_convolve(job, &convolver, io, activation);
+        convolution.direct.params.bias = contiguous_copy(io->matrix, arrays->bias, job->args.bias);
+    const sqw_tensor *given = job->args.weight;
+    const sqw_weight_view weights = sqw_view_weight(conv, given ? given : &conv->weight);
+    sqw_run_convolution(job, convolution, *io, given ? &weights : NULL, arrays->weights,
+                        activation);
 }
 
 static sqw_scratch forward_scratch(const sqw_job *job)
 {
-    const sqw_convolver *convolver = &((const sqw_conv_state *)job->state)->forward;
+    const sqw_convolution *forward = &((const sqw_conv_state *)job->state)->forward;
     sqw_arena arena = {0};
     (void)sqw_take_conv_arrays(&arena, job);
-    return (sqw_scratch){arena.used, sqw_convolver_bytes(convolver),
-                         sqw_convolver_cycles(convolver, job->output.rows)};
+    return (sqw_scratch){arena.used, sqw_convolution_thread_bytes(forward),
+                         sqw_convolver_cycles(&forward->direct, job->output.rows)};
 }
 
 static sqw_status forward(const sqw_job *job)

@@ -2,14 +2,28 @@
 #ifndef SQW_CPU_CONV_SEQUENCE_CONV_H
 #define SQW_CPU_CONV_SEQUENCE_CONV_H
 
-#include "cpu/conv/convolver.h"
+#include "cpu/conv/winograd.h"
 #include "ops/sequence_conv.h"
+
+/* A convolution by both algorithms. Winograd's does what it can, and the direct one the rest. */
+typedef struct sqw_convolution {
+    sqw_convolver direct;
+    sqw_winograd winograd;
+} sqw_convolution;
+
+/* Bytes for the packed weights of either algorithm, and of one thread's scratch. */
+int64_t sqw_convolution_weight_bytes(const sqw_convolution *convolution);
+int64_t sqw_convolution_thread_bytes(const sqw_convolution *convolution);
+
+/* Runs with the weights that it has, or if `weights` is given, packs those into `packed` first. */
+void sqw_run_convolution(const sqw_job *job, sqw_convolution convolution, sqw_conv_io io,
+                         const sqw_weight_view *weights, char *packed, sqw_activation activation);
 
 typedef struct sqw_conv_state {
     sqw_conv_kernels kernels;
-    sqw_convolver forward; /* with the plan's own weight and bias */
-    char *packed;
-    char *zeros; /* as long as a row of input or of output */
+    sqw_convolution forward;    /* with the plan's own weight and bias */
+    char *packed, *transformed; /* the weight for each algorithm */
+    char *zeros;                /* as long as a row of input or of output */
 } sqw_conv_state;
 
 /* Workspace for copies of the arrays that a job brings in its arguments. */
@@ -36,6 +50,14 @@ void sqw_convolve_forward(const sqw_job *job, const sqw_conv_arrays *arrays, con
  * that are evenly spaced across the whole batch. */
 sqw_scratch sqw_weight_gradient_scratch(const sqw_job *job);
 void sqw_weight_gradient(const sqw_job *job, const sqw_conv_io *io, char *shared);
+
+/* The gradients that come from outside the sequences: that of padding_data, and what a pad_mode
+ * adds to that of the input. `transposed` has all the taps, with channels and filters exchanged. */
+int64_t sqw_padding_gradient_bytes(const sqw_job *job, const sqw_convolver *transposed);
+void sqw_padding_data_gradient(const sqw_job *job, const sqw_convolver *transposed,
+                               const sqw_batch *gradient);
+void sqw_add_mirrored_gradient(const sqw_job *job, const sqw_convolver *transposed,
+                               const sqw_batch *gradient);
 
 sqw_scratch sqw_conv_backward_scratch(const sqw_job *job);
 sqw_status sqw_conv_backward(const sqw_job *job);

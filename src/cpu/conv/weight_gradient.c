@@ -43,7 +43,7 @@ static bool is_contiguous(const sqw_tensor *tensor)
 static gradient_work plan_work(const sqw_job *job)
 {
     const sqw_conv_state *state = job->state;
-    const sqw_convolver *forward = &state->forward;
+    const sqw_convolver *forward = &state->forward.direct;
     const sqw_filter_shape shape = forward->params.shape;
     gradient_work work = {
         .job = job,
@@ -217,11 +217,9 @@ static void write_gradients(const gradient_work *work, sqw_matrix_view totals)
         return;
     const sqw_weight_view to = sqw_view_weight(conv, args->grad_weight);
     const int64_t channels = conv->channels / conv->groups;
-    for (int64_t tap = 0; tap < conv->taps.count; tap++) {
-        sqw_matrix_view of_tap = to.matrix;
-        of_tap.data += tap * to.tap_stride;
-        matrix->copy(of_tap, sqw_submatrix(totals, 1 + tap * channels, 0), channels, conv->filters);
-    }
+    for (int64_t tap = 0; tap < conv->taps.count; tap++)
+        matrix->copy(sqw_tap_matrix(to, tap), sqw_submatrix(totals, 1 + tap * channels, 0),
+                     channels, conv->filters);
 }
 
 void sqw_weight_gradient(const sqw_job *job, const sqw_conv_io *io, char *shared)

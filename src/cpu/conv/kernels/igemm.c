@@ -8,22 +8,16 @@
  */
 #include <assert.h>
 
-#include "cpu/conv/kernels.h"
+#include "cpu/conv/kernels/register_tile.h"
 #include "cpu/dispatch.h"
 #include "cpu/simd/partial.h"
 #include "math/elementary.h"
 
 enum {
-    MR = SQW_MR,
-    /* NEON keeps all the rows' scalars in registers at once, which leaves no room for four. */
-    NR_VECTORS = VECTOR_REGISTERS < 32 ? 2
-                 : VECTOR_BYTES > 16   ? 4
-                                       : 3,
     MIN_ACCUMULATORS = 8, /* fewer could not hide the multiply-add's latency */
     SHORT_MR = (MIN_ACCUMULATORS + NR_VECTORS - 1) / NR_VECTORS,
     MC = 24, /* a multiple of every tile's height */
     PREFETCH_SCALARS = 1024 / REAL_BYTES,
-    NR = NR_VECTORS * LANES,
     FEW_CHANNELS = 4,
     SMALL_WEIGHT_BYTES = 64 * 1024,
     K_BLOCK_BYTES = 192 * 1024, /* stays in the L2 cache while a block's rows pass by */
@@ -42,8 +36,6 @@ typedef struct k_block {
     int64_t prefetch_bytes; /* for each row */
 } k_block;
 
-typedef vec tile[SQW_MAX_MR][NR_VECTORS];
-
 /* The size of a tile, all known at compile time unless the last vector is partial. */
 typedef struct tile_shape {
     int mr, vectors;
@@ -55,7 +47,7 @@ SQW_INLINE int64_t lanes_in(tile_shape shape, int v)
     return v < shape.vectors - 1 ? LANES : shape.last_lanes;
 }
 
-SQW_INLINE void load_accumulators(tile acc, const k_block *kb, char *const *outputs,
+SQW_INLINE void load_accumulators(register_tile acc, const k_block *kb, char *const *outputs,
                                   tile_shape shape)
 {
     UNROLL
@@ -69,7 +61,7 @@ SQW_INLINE void load_accumulators(tile acc, const k_block *kb, char *const *outp
     }
 }
 
-SQW_INLINE void rank_1_update(tile acc, const real *const *inputs, int64_t channel,
+SQW_INLINE void rank_1_update(register_tile acc, const real *const *inputs, int64_t channel,
                               const real *weights, tile_shape shape)
 {
     vec w[NR_VECTORS];
@@ -86,7 +78,7 @@ SQW_INLINE void rank_1_update(tile acc, const real *const *inputs, int64_t chann
 }
 
 /* The epilogue. A padded block repeats a row, so all outputs are read before any is written. */
-SQW_INLINE void store_accumulators(tile acc, const k_block *kb, char *const *outputs,
+SQW_INLINE void store_accumulators(register_tile acc, const k_block *kb, char *const *outputs,
                                    tile_shape shape)
 {
     const sqw_epilogue epilogue = kb->epilogue;
@@ -113,7 +105,7 @@ SQW_INLINE void store_accumulators(tile acc, const k_block *kb, char *const *out
 SQW_INLINE void microkernel(const k_block *kb, const sqw_conv_block *block, int64_t row,
                             tile_shape shape)
 {
-    tile acc;
+    register_tile acc;
     load_accumulators(acc, kb, block->outputs + row, shape);
     for (int64_t at = 0; at < shape.mr * kb->prefetch_bytes; at += SQW_CACHE_LINE)
         __builtin_prefetch(kb->next_input + (row * kb->prefetch_bytes + at), 0, 2);

@@ -1,0 +1,19 @@
+/* The accumulators of a matrix product's micro-kernel: MR rows of NR filters. */
+#ifndef SQW_CPU_CONV_KERNELS_REGISTER_TILE_H
+#define SQW_CPU_CONV_KERNELS_REGISTER_TILE_H
+
+#include "cpu/conv/kernels.h"
+#include "cpu/simd/simd.h"
+
+enum {
+    MR = SQW_MR,
+    /* NEON keeps all the rows' scalars in registers at once, which leaves no room for four. */
+    NR_VECTORS = VECTOR_REGISTERS < 32 ? 2
+                 : VECTOR_BYTES > 16   ? 4
+                                       : 3,
+    NR = NR_VECTORS * LANES,
+};
+
+typedef vec register_tile[SQW_MAX_MR][NR_VECTORS];
+
+#endif
