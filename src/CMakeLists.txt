@@ -20,7 +20,7 @@ if(SEQWAVE_OPENMP)
 endif()
 if(SEQWAVE_OPENMP AND OpenMP_C_FOUND)
   target_link_libraries(seqwave_core PRIVATE OpenMP::OpenMP_C)
-  list(APPEND dependencies OpenMP::OpenMP_C)
+  list(APPEND dependencies OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 endif()
 
 # The kernels, once per tier and precision. cpu/dispatch.h has the same list of tiers.

@@ -31,6 +31,14 @@ target_link_options(seqwave_watched_heap INTERFACE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=posix_memalign,--wrap=free)
 target_link_libraries(test_memory PRIVATE seqwave_watched_heap)
 target_link_libraries(test_growth PRIVATE seqwave_internal)
+target_link_libraries(test_cpu_quota PRIVATE seqwave_internal)
+
+# The same tests, where libgomp's pool cannot be released before a fork.
+add_executable(test_threads_old_libgomp c/test_threads.c c/old_libgomp.c)
+target_link_libraries(test_threads_old_libgomp PRIVATE seqwave_test_support)
+set_target_properties(test_threads_old_libgomp PROPERTIES ENABLE_EXPORTS ON)
+add_test(NAME test_threads_old_libgomp COMMAND test_threads_old_libgomp)
+set_tests_properties(test_threads_old_libgomp PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 
 add_subdirectory(checkasm)
 add_subdirectory(cuda)

@@ -18,8 +18,8 @@ SQW_API const char *sqw_version(void);
 SQW_API sqw_status sqw_get_isa(const char **name);
 SQW_API sqw_status sqw_set_isa(const char *name); /* NULL restores the default */
 
-/* The most threads that a run uses. 0 restores the default, which is OpenMP's: OMP_NUM_THREADS or
- * the number of cores. A build without OpenMP always uses one. */
+/* The most threads that a run uses. 0 restores the default: OMP_NUM_THREADS, or else the number of
+ * cores, but no more than a container's CPU quota. A build without OpenMP always uses one. */
 SQW_API sqw_status sqw_set_num_threads(int threads);
 SQW_API int sqw_get_num_threads(void);
 

@@ -1,13 +1,18 @@
+#define _GNU_SOURCE /* for dladdr */
+
 #include "base/parallel.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
+#include "base/cpu_quota.h"
 #include "base/float_mode.h"
 #include "base/options.h"
 #include "base/sizes.h"
 #include "seqwave/runtime.h"
 
 #ifdef _OPENMP
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 #endif
@@ -34,24 +39,56 @@ int sqw_useful_threads(int threads, double cycles)
 
 #ifdef _OPENMP
 
-/* libgomp's pool does not survive a fork: the child's next parallel region would hang. The pool may
- * be another library's doing, so this is registered at load. LLVM's runtime needs no help. */
+/* libgomp's pool does not survive a fork: the child's next parallel region would hang. So the pool
+ * is released before a fork, or failing that avoided after it. LLVM's runtime needs no help. */
+static bool pool_is_orphaned;
+
 #ifndef KMP_VERSION_MAJOR
+static int (*pause_resources)(omp_pause_resource_t kind);
+
 static void release_pool(void)
 {
-    (void)omp_pause_resource_all(omp_pause_soft);
+    (void)pause_resources(omp_pause_soft);
 }
 
-__attribute__((constructor)) static void release_pool_before_forks(void)
+static void note_orphaned_pool(void)
 {
-    (void)pthread_atfork(release_pool, NULL, NULL);
+    pool_is_orphaned = true;
+}
+
+static void *library_of(const void *symbol)
+{
+    Dl_info info;
+    return symbol && dladdr(symbol, &info) ? info.dli_fbase : NULL;
+}
+
+/* The pool may be another library's doing, so this runs at load. A libgomp before GCC 9, which
+ * torch 2.6 brings, cannot release its pool, so the function is looked up and not linked. It must
+ * come from the runtime that runs our regions, since a process may hold several. */
+__attribute__((constructor)) static void watch_forks(void)
+{
+    void *pause = dlsym(RTLD_DEFAULT, "omp_pause_resource_all");
+    if (pause && library_of(pause) == library_of(dlsym(RTLD_DEFAULT, "GOMP_parallel"))) {
+        memcpy((void *)&pause_resources, (void *)&pause, sizeof pause);
+        (void)pthread_atfork(release_pool, NULL, NULL);
+    } else {
+        (void)pthread_atfork(NULL, NULL, note_orphaned_pool);
+    }
 }
 #endif
+
+static int default_limit = SQW_MAX_THREADS;
+
+/* At load, because a run must not allocate. */
+__attribute__((constructor)) static void read_default_limit(void)
+{
+    default_limit = sqw_default_thread_limit("");
+}
 
 int sqw_get_num_threads(void)
 {
     const int limit = atomic_load(&thread_limit);
-    return limit ? limit : (int)sqw_min(omp_get_max_threads(), SQW_MAX_THREADS);
+    return limit ? limit : (int)sqw_min(omp_get_max_threads(), default_limit);
 }
 
 /* Each thread starts on a share of its own, so that its tasks are neighbours and a second pass
@@ -96,6 +133,12 @@ void sqw_parallel_for(int threads, int64_t count, int64_t grain, sqw_task *task,
 {
     threads = (int)sqw_min(threads, sqw_ceil_div(count, grain));
 #ifdef _OPENMP
+    if (threads > 1 && pool_is_orphaned) {
+        /* libgomp starts new threads for a nested region, and leaves the pool alone. */
+#pragma omp parallel num_threads(1)
+        run_team(threads, count, grain, task, context);
+        return;
+    }
     if (threads > 1) {
         run_team(threads, count, grain, task, context);
         return;

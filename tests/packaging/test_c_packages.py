@@ -83,6 +83,11 @@ def test_nothing_installed_leads_back_to_the_checkout(prefix):
         assert str(ROOT) not in run("objdump", "-p", binary)
 
 
+def test_an_old_libgomp_is_enough(prefix):
+    """torch 2.6 brings one without OpenMP 5, and a process uses the first that it loads."""
+    assert "OMP_5" not in run("objdump", "-p", next(prefix.rglob("libseqwave.so")))
+
+
 def test_apt_accepts_the_deb(package):
     assert "libsndfile" in run("dpkg-deb", "--field", package("*.deb"), "Depends")
     assert "Inst seqwave" in run(
