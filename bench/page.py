@@ -49,13 +49,13 @@ def _costs(rows: Sequence[Row]) -> str:
 def _cliffs(rows: Sequence[Row]) -> str:
     families = defaultdict(list)
     for row in rows:
-        if (ratio := row.ratios["torch"]) < 1:
+        if (ratio := min(row.ratios.values())) < 1:
             family, point = row.workload.split(": ")
             families[family].append(f"{point} ({min(ratio, 0.99):.2f})")
-    median = statistics.median(row.ratios["torch"] for row in rows)
+    median = statistics.median(min(row.ratios.values()) for row in rows)
     count = sum(map(len, families.values()))
     summary = (
-        f"The median ratio over {len(rows)} points is {median:.2f}. torch is faster at {count}."
+        f"The median ratio over {len(rows)} points is {median:.2f}. A rival is faster at {count}."
     )
     lines = [(family, ", ".join(points)) for family, points in families.items()]
     return f"{summary}\n\n{_table(('Sweep', 'Point (ratio)'), lines)}" if lines else summary

@@ -30,6 +30,8 @@ SWEEPS = {
     "sweep-conv": "sweeps:convolution_shapes",
     "sweep-conv-64": "sweeps:convolution_shapes:float64",
     "sweep-strides": "sweeps:row_strides",
+    "sweep-pad": "cliffs:padding",
+    "sweep-pool": "cliffs:pooling",
 }
 
 # The parts of the page, each with the sections that it is written from. bench/page.md places them.

@@ -23,11 +23,15 @@ TOLERANCES = {"float32": 1e-5, "float64": 1e-12}
 DTYPES = tuple(TOLERANCES)
 
 
+def probe(contest: Contest, ours: Entry, rivals: list[Entry], tolerance: float) -> list[Row]:
+    compare = partial(contest.compare, [ours], rivals, tolerance=tolerance)
+    rows = compare(seconds=0, min_rounds=3)
+    return compare(seconds=0.05) if rows and min(rows[0].ratios.values()) < SUSPICIOUS else rows
+
+
 def _probe(contest: Contest, ours: Entry, rivals: list[Entry], dtype: str) -> list[Row]:
     rivals = [replace(rival, name="torch") for rival in rivals]
-    compare = partial(contest.compare, [ours], rivals, tolerance=TOLERANCES[dtype])
-    rows = compare(seconds=0, min_rounds=3)
-    return compare(seconds=0.05) if rows and rows[0].ratios["torch"] < SUSPICIOUS else rows
+    return probe(contest, ours, rivals, TOLERANCES[dtype])
 
 
 def _stft(

@@ -1,7 +1,7 @@
 /* Reduces each sequence of a batch to one row: Paddle's sequence_pool.
  *
- * A ragged batch [M, K] of S sequences, or dense [S, T, K], gives dense [S, K]; dense [T, K] gives
- * [K]. The type is float32 or float64, and on CUDA also float16 or bfloat16. */
+ * A ragged batch [M, ...] of S sequences gives dense [S, ...]. Dense [S, T, K] gives [S, K], and
+ * [T, K] gives [K]. The type is float32 or float64, and on CUDA also float16 or bfloat16. */
 #ifndef SEQWAVE_SEQUENCE_POOL_H
 #define SEQWAVE_SEQUENCE_POOL_H
 

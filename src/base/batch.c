@@ -11,10 +11,7 @@ sqw_batch sqw_batch_of(const sqw_tensor *tensor, sqw_layout layout)
     const int rank = tensor->rank - pair_axis;
 
     int time = rank - 1, column = -1;
-    if (layout.axes == SQW_AXES_ONE_ROW)
-        time = -1, column = rank - 1;
-    else if (layout.axes != SQW_AXES_SAMPLES &&
-             (layout.axes == SQW_AXES_TIME_MAJOR || tensor->offsets))
+    if (layout.axes != SQW_AXES_SAMPLES && (layout.axes == SQW_AXES_TIME_MAJOR || tensor->offsets))
         time = rank - 2, column = rank - 1;
     else if (layout.axes == SQW_AXES_TIME_MINOR)
         column = rank - 2;
@@ -25,7 +22,7 @@ sqw_batch sqw_batch_of(const sqw_tensor *tensor, sqw_layout layout)
         .parts = layout.is_complex ? 2 : 1,
         .sequences = 1,
         .columns = column < 0 ? 1 : shape[column],
-        .row_stride = time < 0 ? 0 : strides[time] * size,
+        .row_stride = strides[time] * size,
         .column_stride = column < 0 ? size : strides[column] * size,
         .part_stride = pair_axis ? strides[rank] * size : size / 2,
         .offsets = tensor->offsets,
@@ -36,8 +33,8 @@ sqw_batch sqw_batch_of(const sqw_tensor *tensor, sqw_layout layout)
         batch.rows = shape[0];
         return batch;
     }
-    batch.length = time < 0 ? 1 : shape[time];
-    batch.outer_rank = rank - (time >= 0) - (column >= 0);
+    batch.length = shape[time];
+    batch.outer_rank = rank - 1 - (column >= 0);
     for (int axis = 0; axis < batch.outer_rank; axis++) {
         batch.outer_shape[axis] = shape[axis];
         batch.outer_strides[axis] = strides[axis] * size;

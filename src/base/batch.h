@@ -16,7 +16,6 @@ typedef enum sqw_axes {
     SQW_AXES_SAMPLES,    /* [..., time] */
     SQW_AXES_TIME_MAJOR, /* [..., time, columns] */
     SQW_AXES_TIME_MINOR, /* [..., columns, time] */
-    SQW_AXES_ONE_ROW     /* [..., columns] */
 } sqw_axes;
 
 typedef struct sqw_layout {

@@ -17,8 +17,7 @@ static sqw_status init(sqw_problem *problem, void *given)
 {
     sqw_pool_problem *pool = (sqw_pool_problem *)problem;
     const options_type *options = given;
-    problem->input_layout.axes = SQW_AXES_TIME_MAJOR;
-    problem->output_layout.axes = SQW_AXES_ONE_ROW;
+    problem->input_layout.axes = problem->output_layout.axes = SQW_AXES_WHOLE;
     pool->type = (sqw_pool_type)sqw_index_of(options->pool_type, type_names);
     pool->pad_value = options->pad_value;
     return SQW_OK;
@@ -29,10 +28,13 @@ static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
 {
     (void)problem;
     SQW_TRY(sqw_check_floating("input", input));
-    SQW_TRY(sqw_check_rows(input));
-    *output = sqw_leading_axes(input->dtype, input->offsets ? 2 : input->rank - 1);
-    if (input->offsets)
+    if (input->offsets) {
+        *output = sqw_leading_axes(input->dtype, input->rank);
         output->axes[0].input_axis = SQW_SEQUENCE_COUNT;
+        return SQW_OK;
+    }
+    SQW_TRY(sqw_check_rows(input));
+    *output = sqw_leading_axes(input->dtype, input->rank - 1);
     output->axes[output->rank - 1].input_axis = input->rank - 1;
     return SQW_OK;
 }
@@ -45,3 +47,44 @@ const sqw_operator sqw_sequence_pool_operator = {
     .init = init,
     .describe = describe,
 };
+
+static int64_t byte_stride(const sqw_tensor *tensor, int axis)
+{
+    return tensor && axis >= 0 ? tensor->strides[axis] * (int64_t)sqw_dtype_size(tensor->dtype) : 0;
+}
+
+/* Joins an axis of the input to one of the output. -1 is for a tensor that lacks it. */
+static sqw_pool_axis join_axes(const sqw_tensor *const *tensors, int64_t size, int input_axis,
+                               int output_axis)
+{
+    sqw_pool_axis axis = {.size = size};
+    for (int i = 0; i < SQW_POOL_OPERANDS; i++)
+        axis.strides[i] = byte_stride(tensors[i], i == SQW_POOL_OUTPUT ? output_axis : input_axis);
+    return axis;
+}
+
+sqw_pool_geometry sqw_pool_geometry_of(const sqw_job *job)
+{
+    const sqw_args *args = &job->args;
+    const sqw_tensor *input = args->input;
+    const sqw_tensor *const tensors[SQW_POOL_OPERANDS] = {
+        input, args->grad_output ? args->grad_output : args->output, args->grad_input};
+    const bool ragged = input->offsets;
+    const int time = ragged ? 0 : input->rank - 2;
+    sqw_pool_geometry geometry = {
+        .time = join_axes(tensors, input->shape[time], time, -1),
+        .batch = ragged ? join_axes(tensors, input->sequences, -1, 0)
+                        : join_axes(tensors, time ? input->shape[0] : 1, time - 1, time - 1),
+        .columns = 1,
+    };
+    for (int i = 0; i < SQW_POOL_OPERANDS; i++)
+        geometry.data[i] = tensors[i] ? tensors[i]->data : NULL;
+    for (int axis = time + 1; axis < input->rank; axis++) {
+        geometry.axes[geometry.rank++] =
+            join_axes(tensors, input->shape[axis], axis, ragged ? axis : axis - 1);
+        geometry.columns *= input->shape[axis];
+    }
+    if (!geometry.rank)
+        geometry.axes[geometry.rank++].size = 1;
+    return geometry;
+}

@@ -113,6 +113,65 @@ static void random_batches_match_the_definition(void **state)
     }
 }
 
+static sqw_tensor *flattened(const sqw_tensor *tensor, int64_t columns)
+{
+    const void *data = copy_of(tensor, CONTIGUOUS)->data;
+    return view_of(sqw_matrix(data, tensor->dtype, tensor->shape[0], columns));
+}
+
+static void the_rows_of_a_ragged_batch_may_have_any_shape(void **state)
+{
+    (void)state;
+    for (int64_t round = 0; round < rounds(90); round++) {
+        int64_t shape[SQW_MAX_RANK] = {13, 3, 17}, columns = 1;
+        const int rank = round ? (int)random_int(1, SQW_MAX_RANK) : 3;
+        for (int axis = 1; axis < rank; axis++) {
+            if (round)
+                shape[axis] = one_in(30) ? 0 : random_int(1, rank > 3 ? 3 : 20);
+            columns *= shape[axis];
+        }
+        const sqw_plan *plan = pool_plan(types[round % COUNT(types)], 9);
+        const sqw_tensor *values = random_tensor(random_real_type(), rank, shape, random_layout());
+        const sqw_tensor *input = as_ragged(values, OFFSETS(0, 4, 5, 5, 13));
+        const sqw_tensor *pooled = run_forward(plan, input, random_layout());
+        shape[0] = 4;
+        assert_shape(pooled, rank, shape);
+
+        const sqw_tensor *flat = as_ragged(flattened(values, columns), OFFSETS(0, 4, 5, 5, 13));
+        assert_same_bits(flattened(pooled, columns), run_forward(plan, flat, CONTIGUOUS));
+        const sqw_tensor *given = random_like(pooled, random_layout());
+        assert_same_bits(
+            flattened(run_backward(plan, input, given, random_layout()), columns),
+            flattened(run_backward(plan, flat, flattened(given, columns), CONTIGUOUS), columns));
+        release_all();
+    }
+}
+
+static void the_layout_changes_no_bit(void **state)
+{
+    (void)state;
+    require_cpu();
+    for (int64_t round = 0; round < rounds(60); round++) {
+        const int64_t columns = random_int(2, 21), rows = random_int(1, one_in(2) ? 40 : 2400);
+        const sqw_tensor *view =
+            transposed(random_tensor(random_real_type(), SHAPE(columns, rows), CONTIGUOUS), 0, 1);
+        for (int64_t i = 0; round % 5 == 0 && i < rows * columns; i++) /* ties, even of zeros */
+            set_scalar(view, i, one_in(2) ? 0.0 : -0.0);
+        const sqw_tensor *input = copy_of(view, CONTIGUOUS);
+        for (const char *tier = next_tier(NULL); tier; tier = next_tier(tier)) {
+            const sqw_plan *plan = pool_plan(types[round % COUNT(types)], 0);
+            const sqw_tensor *pooled = run_forward(plan, input, CONTIGUOUS);
+            assert_same_bits(run_forward(plan, view, CONTIGUOUS), pooled);
+            assert_same_bits(run_forward(plan, sliced(view, 1, 0, 1), CONTIGUOUS),
+                             sliced(pooled, 0, 0, 1));
+            const sqw_tensor *given = random_like(pooled, CONTIGUOUS);
+            assert_same_bits(run_backward(plan, view, given, random_layout()),
+                             run_backward(plan, input, given, CONTIGUOUS));
+        }
+        release_all();
+    }
+}
+
 static void a_long_sum_does_not_drift(void **state)
 {
     (void)state;
@@ -167,6 +226,8 @@ int main(int argc, char **argv)
         TEST(dense_input_loses_its_time_axis),
         TEST(the_first_of_equal_maxima_takes_the_gradient_and_a_nan_wins),
         TEST(random_batches_match_the_definition),
+        TEST(the_rows_of_a_ragged_batch_may_have_any_shape),
+        TEST(the_layout_changes_no_bit),
         TEST(a_long_sum_does_not_drift),
         TEST(threads_change_no_bit),
         TEST(bad_types_and_shapes_are_named),

@@ -12,13 +12,35 @@ namespace
 {
 
 struct pool_task {
-    sqw_batch input, pooled; /* the latter is the output, or its gradient */
-    sqw_batch grad_input;
+    sqw_pool_geometry geometry;
+    sqw_dtype dtype;
+    const int64_t *offsets; /* the device's; null if dense */
     sqw_pool_type type;
     double pad_value;
     int width; /* of a strip: a power of two */
     int64_t strips;
 };
+
+/* The operand's part of one column of one sequence. A column past the last has no data. */
+DEVICE extent column_of(const pool_task &t, sqw_pool_operand operand, int64_t sequence,
+                        int64_t column)
+{
+    const sqw_pool_geometry &g = t.geometry;
+    extent x = {nullptr, 0, operand == SQW_POOL_OUTPUT ? 1 : g.time.size};
+    if (t.offsets && operand != SQW_POOL_OUTPUT) {
+        sqw_batch rows = {};
+        rows.data = g.data[operand];
+        rows.offsets = t.offsets;
+        rows.rows = g.time.size;
+        x = extent_of(rows, sequence);
+        x.data = nullptr;
+    }
+    if (x.length && column < g.columns)
+        x.data = g.data[operand] +
+                 (sequence * g.batch.strides[operand] + x.first * g.time.strides[operand] +
+                  sqw_pool_offset(g.axes, g.rank, operand, column));
+    return x;
+}
 
 /* A sum, or a maximum and its row. */
 struct partial {
@@ -38,17 +60,14 @@ DEVICE partial combined(sqw_pool_type type, partial a, partial b)
 }
 
 /* The whole block calls this, and each thread gets its column's result. */
-DEVICE partial reduce(const pool_task &t, extent x, int64_t column)
+DEVICE partial reduce(const pool_task &t, extent x)
 {
     partial *partials = (partial *)shared_memory;
     const int thread = (int)threadIdx.x;
     partial own = {t.type == SQW_POOL_MAX ? -(double)INFINITY : -0.0, INT64_MAX};
-    if (column < t.input.columns) {
-        for (int64_t row = thread / t.width; row < x.length; row += THREADS / t.width) {
-            const char *at = x.data + row * t.input.row_stride + column * t.input.column_stride;
-            own = combined(t.type, own, {sqw_read_scalar(at, t.input.dtype), row});
-        }
-    }
+    const int64_t stride = t.geometry.time.strides[SQW_POOL_INPUT];
+    for (int64_t row = thread / t.width; x.data && row < x.length; row += THREADS / t.width)
+        own = combined(t.type, own, {sqw_read_scalar(x.data + row * stride, t.dtype), row});
     __syncthreads();
     partials[thread] = own;
     for (int half = THREADS / 2; half >= t.width; half /= 2) {
@@ -69,40 +88,39 @@ DEVICE double divisor(sqw_pool_type type, int64_t rows)
 
 KERNEL(THREADS) pool(TASK(pool_task) t)
 {
-    for (int64_t item = blockIdx.x; item < t.input.sequences * t.strips; item += gridDim.x) {
+    for (int64_t item = blockIdx.x; item < t.geometry.batch.size * t.strips; item += gridDim.x) {
         const int64_t sequence = item / t.strips;
         const int64_t column = item % t.strips * t.width + threadIdx.x % t.width;
-        extent x = extent_of(t.input, sequence);
-        if (x.length && (t.type == SQW_POOL_FIRST || t.type == SQW_POOL_LAST)) {
-            x.data += t.type == SQW_POOL_LAST ? (x.length - 1) * t.input.row_stride : 0;
-            x.length = 1;
-        }
-        const double value = reduce(t, x, column).value;
-        if ((int)threadIdx.x < t.width && column < t.input.columns)
-            sqw_write_scalar(extent_of(t.pooled, sequence).data + column * t.pooled.column_stride,
-                             t.pooled.dtype,
+        extent x = column_of(t, SQW_POOL_INPUT, sequence, column);
+        if (x.data && t.type == SQW_POOL_LAST)
+            x.data += (x.length - 1) * t.geometry.time.strides[SQW_POOL_INPUT];
+        if (t.type == SQW_POOL_FIRST || t.type == SQW_POOL_LAST)
+            x.length = sqw_min(x.length, 1);
+        const double value = reduce(t, x).value;
+        if ((int)threadIdx.x < t.width && column < t.geometry.columns)
+            sqw_write_scalar(column_of(t, SQW_POOL_OUTPUT, sequence, column).data, t.dtype,
                              x.length ? value / divisor(t.type, x.length) : t.pad_value);
     }
 }
 
 KERNEL(THREADS) pool_backward(TASK(pool_task) t)
 {
-    const sqw_batch &to = t.grad_input;
-    for (int64_t item = blockIdx.x; item < to.sequences * t.strips; item += gridDim.x) {
+    const int64_t stride = t.geometry.time.strides[SQW_POOL_GRAD_INPUT];
+    for (int64_t item = blockIdx.x; item < t.geometry.batch.size * t.strips; item += gridDim.x) {
         const int64_t sequence = item / t.strips;
         const int64_t column = item % t.strips * t.width + threadIdx.x % t.width;
-        const extent x = extent_of(to, sequence);
+        const extent x = column_of(t, SQW_POOL_GRAD_INPUT, sequence, column);
         const int64_t chosen = t.type == SQW_POOL_MAX
-                                   ? reduce(t, extent_of(t.input, sequence), column).row
+                                   ? reduce(t, column_of(t, SQW_POOL_INPUT, sequence, column)).row
                                : t.type == SQW_POOL_FIRST ? 0
                                : t.type == SQW_POOL_LAST  ? x.length - 1
                                                           : -1;
-        if (column >= to.columns || !x.length)
+        if (!x.data)
             continue;
-        const char *given = extent_of(t.pooled, sequence).data + column * t.pooled.column_stride;
-        const double gradient = sqw_read_scalar(given, to.dtype) / divisor(t.type, x.length);
+        const char *given = column_of(t, SQW_POOL_OUTPUT, sequence, column).data;
+        const double gradient = sqw_read_scalar(given, t.dtype) / divisor(t.type, x.length);
         for (int64_t row = threadIdx.x / t.width; row < x.length; row += THREADS / t.width)
-            sqw_write_scalar(x.data + row * to.row_stride + column * to.column_stride, to.dtype,
+            sqw_write_scalar(x.data + row * stride, t.dtype,
                              chosen < 0 || row == chosen ? gradient : 0);
     }
 }
@@ -110,19 +128,20 @@ KERNEL(THREADS) pool_backward(TASK(pool_task) t)
 sqw_status run(const sqw_job *job, queue q)
 {
     const sqw_pool_problem *problem = (const sqw_pool_problem *)job->problem;
-    const bool backward = job->args.grad_output;
-    const int width = 1 << shift_for(job->input.columns, WARP);
+    const sqw_tensor *input = job->args.input;
+    const sqw_pool_geometry geometry = sqw_pool_geometry_of(job);
+    const int width = 1 << shift_for(geometry.columns, WARP);
     const pool_task task = {
-        on_device(job->input),
-        backward ? job->grad_output : job->output,
-        on_device(job->grad_input),
+        geometry,
+        input->dtype,
+        input->offsets ? input->device_offsets : nullptr,
         problem->type,
         problem->pad_value,
         width,
-        sqw_ceil_div(job->input.columns, width),
+        sqw_ceil_div(geometry.columns, width),
     };
-    return launch(q, backward ? pool_backward : pool,
-                  {job->input.sequences * task.strips, THREADS, THREADS * sizeof(partial)}, task);
+    return launch(q, job->args.grad_output ? pool_backward : pool,
+                  {geometry.batch.size * task.strips, THREADS, THREADS * sizeof(partial)}, task);
 }
 
 void name_kernel(const sqw_problem *, const void *, char *text, size_t capacity)

@@ -1,75 +1,12 @@
-/* Pooling, with a column per lane.
- *
- * Sums are cascaded: rows are added into inner blocks, those into outer blocks, and those into
- * the result, so a long sum adds numbers of similar size. Each inner block is read across many
- * columns, so memory is read nearly in order. */
-#include "cpu/pool/kernels.h"
-
+/* Pooling and its gradient. */
 #include <assert.h>
 
 #include "cpu/dispatch.h"
-#include "cpu/simd/partial.h"
-#include "math/elementary.h"
-
-enum {
-    STRIP_VECTORS = 64,
-    INNER_ROWS = 16,
-    OUTER_ROWS = 64 * INNER_ROWS,
-};
-
-/* At most STRIP_VECTORS vectors of one sequence's columns. */
-typedef struct strip {
-    char *data;
-    int64_t rows, columns, row_stride, column_stride;
-} strip;
-
-static strip strip_of(const sqw_batch *batch, int64_t sequence, int64_t first, int64_t end)
-{
-    const int64_t rows = sqw_length(batch, sequence);
-    char *data = rows ? sqw_row(batch, sequence, 0) + first * batch->column_stride : batch->data;
-    return (strip){data, rows, sqw_min(end - first, STRIP_VECTORS * LANES), batch->row_stride,
-                   batch->column_stride};
-}
-
-SQW_INLINE vec load(const strip *s, int64_t row, int64_t column)
-{
-    return load_strided(s->data + (row * s->row_stride + column * s->column_stride),
-                        s->column_stride, s->columns - column);
-}
+#include "cpu/pool/kernels/reduce.h"
 
 SQW_INLINE void store(const strip *s, int64_t row, int64_t column, vec a)
 {
-    store_strided(s->data + (row * s->row_stride + column * s->column_stride), s->column_stride, a,
-                  s->columns - column);
-}
-
-SQW_INLINE vec combine(bool maximum, vec earlier, vec later)
-{
-    return maximum ? vmax(earlier, later) : earlier + later;
-}
-
-SQW_INLINE void reduce_outer_block(strip x, bool maximum, int64_t first, vec *outer)
-{
-    const int64_t outer_end = sqw_min(first + OUTER_ROWS, x.rows);
-    for (int64_t start = first; start < outer_end; start += INNER_ROWS) {
-        const int64_t end = sqw_min(start + INNER_ROWS, outer_end);
-        for (int64_t column = 0, v = 0; column < x.columns; column += LANES, v++) {
-            vec inner = load(&x, start, column);
-            for (int64_t row = start + 1; row < end; row++)
-                inner = combine(maximum, inner, load(&x, row, column));
-            outer[v] = start == first ? inner : combine(maximum, outer[v], inner);
-        }
-    }
-}
-
-SQW_INLINE void reduce(strip x, bool maximum, vec *result)
-{
-    vec outer[STRIP_VECTORS];
-    for (int64_t first = 0; first < x.rows; first += OUTER_ROWS) {
-        reduce_outer_block(x, maximum, first, first ? outer : result);
-        for (int64_t v = 0; first && v * LANES < x.columns; v++)
-            result[v] = combine(maximum, result[v], outer[v]);
-    }
+    store_strided(address(s, row, column), s->column_stride, a, s->columns - column);
 }
 
 static void find_sums(strip x, vec *sums)
@@ -110,16 +47,57 @@ static void pool_strip(const sqw_pool_problem *pool, strip x, strip y)
     }
 }
 
-static void forward(const sqw_job *job, int64_t sequence, int64_t first, int64_t end)
+static void forward(const sqw_pool_problem *pool, const strip *strips)
 {
-    assert(job->input.dtype == REAL_DTYPE && job->output.dtype == REAL_DTYPE);
-    assert(first >= 0 && end <= job->input.columns);
-    assert(sqw_length(&job->output, sequence) == 1);
+    const strip x = strips[SQW_POOL_INPUT], y = strips[SQW_POOL_OUTPUT];
+    assert(y.rows == 1 && y.columns == x.columns);
 
-    for (; first < end; first += STRIP_VECTORS * LANES)
-        pool_strip((const sqw_pool_problem *)job->problem,
-                   strip_of(&job->input, sequence, first, end),
-                   strip_of(&job->output, sequence, first, end));
+    for (int64_t first = 0; first < x.columns; first += STRIP_VECTORS * LANES)
+        pool_strip(pool, columns_of(x, first, STRIP_VECTORS * LANES),
+                   columns_of(y, first, STRIP_VECTORS * LANES));
+}
+
+/* Gives every row the same `values`. */
+static void fill(strip s, const vec *values)
+{
+    if (!sqw_is_time_minor(&s)) {
+        for (int64_t row = 0; row < s.rows; row++)
+            for (int64_t column = 0, v = 0; column < s.columns; column += LANES, v++)
+                store(&s, row, column, values[v]);
+        return;
+    }
+    for (int64_t column = 0; column < s.columns; column++) {
+        const vec value = vset(((const real *)values)[column]);
+        for (int64_t row = 0; row < s.rows; row += LANES)
+            store_strided(address(&s, row, column), s.row_stride, value, s.rows - row);
+    }
+}
+
+static void clear(strip s)
+{
+    static const vec zeros[STRIP_VECTORS];
+    fill(s, zeros);
+}
+
+SQW_INLINE bool takes_gradient(real value, real maximum)
+{
+    return (value == maximum) | (value != value);
+}
+
+static int64_t find_maximum(strip column, real maximum)
+{
+    enum { BLOCK = 64 }; /* searched without a branch, which vectorises */
+    int64_t row = 0;
+    for (; column.row_stride == REAL_BYTES && row + BLOCK < column.rows; row += BLOCK) {
+        int hits = 0;
+        for (int i = 0; i < BLOCK; i++)
+            hits += takes_gradient(((const real *)column.data)[row + i], maximum);
+        if (hits)
+            break;
+    }
+    while (row < column.rows - 1 && !takes_gradient(*(real *)address(&column, row, 0), maximum))
+        row++;
+    return row;
 }
 
 /* The first row that equals the maximum, or is NaN, gets the gradient. The others get zero. */
@@ -127,6 +105,14 @@ static void max_backward(strip x, vec *gradient, strip grad_x)
 {
     vec maxima[STRIP_VECTORS];
     find_maxima(x, maxima);
+    if (sqw_is_time_minor(&x)) {
+        clear(grad_x);
+        for (int64_t column = 0; column < x.columns; column++) {
+            const int64_t row = find_maximum(columns_of(x, column, 1), ((real *)maxima)[column]);
+            *(real *)address(&grad_x, row, column) = ((real *)gradient)[column];
+        }
+        return;
+    }
     for (int64_t row = 0; row < x.rows; row++) {
         for (int64_t column = 0, v = 0; column < x.columns; column += LANES, v++) {
             const vec value = load(&x, row, column);
@@ -138,32 +124,33 @@ static void max_backward(strip x, vec *gradient, strip grad_x)
     }
 }
 
-static void broadcast_gradient(const vec *gradient, int64_t chosen, strip grad_x)
+static void backward_strip(sqw_pool_type type, strip x, strip grad_y, strip grad_x)
 {
-    for (int64_t row = 0; row < grad_x.rows; row++)
-        for (int64_t column = 0, v = 0; column < grad_x.columns; column += LANES, v++)
-            store(&grad_x, row, column, chosen < 0 || row == chosen ? gradient[v] : vset(0));
+    vec gradient[STRIP_VECTORS];
+    for (int64_t column = 0, v = 0; column < x.columns; column += LANES, v++)
+        gradient[v] = load(&grad_y, 0, column) / divisor(type, x.rows);
+    const int64_t chosen = chosen_row(type, x.rows);
+    if (type == SQW_POOL_MAX) {
+        max_backward(x, gradient, grad_x);
+    } else if (chosen < 0) {
+        fill(grad_x, gradient);
+    } else {
+        clear(grad_x);
+        for (int64_t column = 0, v = 0; column < x.columns; column += LANES, v++)
+            store(&grad_x, chosen, column, gradient[v]);
+    }
 }
 
-static void backward(const sqw_job *job, int64_t sequence, int64_t first, int64_t end)
+static void backward(const sqw_pool_problem *pool, const strip *strips)
 {
-    assert(job->grad_input.dtype == REAL_DTYPE && job->grad_output.dtype == REAL_DTYPE);
-    assert(first >= 0 && end <= job->input.columns);
-    assert(sqw_length(&job->grad_input, sequence) == sqw_length(&job->input, sequence));
+    const strip x = strips[SQW_POOL_INPUT], grad_y = strips[SQW_POOL_OUTPUT];
+    const strip grad_x = strips[SQW_POOL_GRAD_INPUT];
+    assert(grad_x.rows == x.rows && grad_x.columns == x.columns && grad_y.columns == x.columns);
 
-    const sqw_pool_type type = ((const sqw_pool_problem *)job->problem)->type;
-    for (; first < end; first += STRIP_VECTORS * LANES) {
-        const strip x = strip_of(&job->input, sequence, first, end);
-        const strip grad_x = strip_of(&job->grad_input, sequence, first, end);
-        const strip grad_y = strip_of(&job->grad_output, sequence, first, end);
-        vec gradient[STRIP_VECTORS];
-        for (int64_t column = 0, v = 0; column < x.columns; column += LANES, v++)
-            gradient[v] = load(&grad_y, 0, column) / divisor(type, x.rows);
-        if (type == SQW_POOL_MAX)
-            max_backward(x, gradient, grad_x);
-        else
-            broadcast_gradient(gradient, chosen_row(type, x.rows), grad_x);
-    }
+    const int64_t width = STRIP_VECTORS * LANES;
+    for (int64_t first = 0; x.rows && first < x.columns; first += width)
+        backward_strip(pool->type, columns_of(x, first, width), columns_of(grad_y, first, width),
+                       columns_of(grad_x, first, width));
 }
 
 const sqw_pool_kernels KERNEL_TABLE(pool) = {forward, backward};
