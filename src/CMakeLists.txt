@@ -8,6 +8,14 @@ target_compile_definitions(seqwave_internal INTERFACE _POSIX_C_SOURCE=200809L)
 target_compile_options(seqwave_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-fast-math;-fno-math-errno>")
 
+# Unoptimised, the inlined kernels are some thirty times slower and take most of a megabyte of stack.
+# So the library is optimised even in Debug, or in a project that has no build type.
+if(NOT CMAKE_C_FLAGS MATCHES "-O[1-3s]")
+  set(unoptimised "$<NOT:$<CONFIG:Release,RelWithDebInfo,MinSizeRel>>")
+  target_compile_options(seqwave_internal INTERFACE
+    "$<$<AND:$<COMPILE_LANGUAGE:C>,${unoptimised}>:-O3>")
+endif()
+
 # A family's engine is cpu/FAMILY/*.c, and its kernels are cpu/FAMILY/kernels/*.c.
 file(GLOB core_sources CONFIGURE_DEPENDS api/*.c base/*.c ops/*.c cpu/*.c cpu/*/*.c)
 add_library(seqwave_core OBJECT ${core_sources})

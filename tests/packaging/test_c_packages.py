@@ -1,5 +1,6 @@
 """Another project can use the C library in each of the usual ways."""
 
+import json
 import shlex
 import subprocess
 from pathlib import Path
@@ -46,6 +47,16 @@ def test_find_package(prefix):
 
 def test_fetch_content(git_url):
     check_cmake_consumer(f"-DSEQWAVE_GIT_URL={git_url}")
+
+
+@pytest.mark.parametrize("build_type", ["", "Debug"])
+def test_the_library_is_optimised_in_a_project_that_is_not(git_url, build_type):
+    settings = [f"-DCMAKE_BUILD_TYPE={build_type}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    run("cmake", "-GNinja", "-S", CONSUMER, "-B", "out", f"-DSEQWAVE_GIT_URL={git_url}", *settings)
+    entries = json.loads(Path("out/compile_commands.json").read_text())
+    plain = {Path(e["file"]) for e in entries if "-O3" not in e["command"].split()}
+    assert plain == {CONSUMER / "main.c"}
+    assert any("/kernels/" in entry["file"] for entry in entries)
 
 
 @pytest.mark.parametrize(
