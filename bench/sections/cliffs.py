@@ -86,7 +86,9 @@ def pooling(contest: Contest) -> Iterator[Row]:
         x[:, x.shape[1] // 2] = 1  # torch would share the gradient among equal maxima
         ours, theirs = partial(sw.sequence_pool, pool_type=pool_type), TORCH_POOLS[pool_type]
         entry = Entry(f"Pooling by {pool_type}: {name}", partial(ours, x))
-        yield from probe(contest, entry, [Entry("torch", partial(theirs, torch.from_numpy(x)))], 1e-4)
+        yield from probe(
+            contest, entry, [Entry("torch", partial(theirs, torch.from_numpy(x)))], 1e-4
+        )
 
         if contest.wants(workload := f"Gradient of pooling by {pool_type}: {name}"):
             gradient = noise(x.shape[0], x.shape[2])

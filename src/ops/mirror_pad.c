@@ -114,7 +114,7 @@ static bool continues(const sqw_pad_axis *outer, int64_t plain_bytes, int64_t pa
 
 static bool belongs_outside(const sqw_pad_axis *axis, const sqw_pad_axis *other, bool backward)
 {
-    if (is_padded(axis) && is_padded(other))
+    if (backward && is_padded(axis) && is_padded(other))
         return false;
     return backward ? llabs(axis->plain_stride) > llabs(other->plain_stride)
                     : llabs(axis->padded_stride) > llabs(other->padded_stride);

@@ -16,8 +16,8 @@ typedef struct sqw_mirror_pad_problem {
 extern const sqw_operator sqw_mirror_pad_operator;
 
 /* Two tensors of cells. A cell is one element, or a few neighbours that padding never parts, such
- * as a pixel's channels. Unpadded axes are merged, and sorted by the written tensor's strides;
- * padded ones keep their order, and so does a gradient's sum. */
+ * as a pixel's channels. Axes are sorted by the written tensor's strides, and unpadded ones are
+ * merged. In the backward pass padded axes keep their order, and so does a gradient's sum. */
 typedef struct sqw_pad_geometry {
     char *plain, *padded;
     sqw_pad_mode mode;

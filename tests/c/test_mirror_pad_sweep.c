@@ -160,6 +160,51 @@ static void tasks_may_be_cut_anywhere(void **state)
     assert_ok(sqw_set_num_threads(0));
 }
 
+/* Views whose axes lie in another order are copied in tiles, of which these take several. */
+static void transposed_views_match_the_reference(void **state)
+{
+    (void)state;
+    assert_ok(sqw_set_num_threads(3));
+    for (int64_t round = 0; round < rounds(60); round++) {
+        const int64_t mark = arena_mark();
+        const sqw_dtype dtype = (sqw_dtype)random_int(SQW_BOOL, SQW_COMPLEX128);
+        const int64_t a = random_int(1, 90), b = random_int(1, 3), c = random_int(1, 290);
+        sqw_mirror_pad_options options = sqw_mirror_pad_defaults();
+        options.mode = RANDOM_PICK(modes);
+        options.repeat = true;
+        options.rank = 3;
+        for (int i = 0; i < 6; i++)
+            options.paddings[i / 2][i % 2] = random_int(0, i / 2 != 1 && one_in(3) ? 24 : 1);
+        describe_case("round %" PRId64 ": %s", round, sqw_dtype_name(dtype));
+        const sqw_tensor *x = transposed(random_tensor(dtype, SHAPE(c, b, a), CONTIGUOUS), 0, 2);
+        if (one_in(3))
+            x = as_ragged(x, OFFSETS(0, a / 4, a));
+        check_both_passes(&options, x, random_layout());
+        release_to(mark);
+    }
+    assert_ok(sqw_set_num_threads(0));
+}
+
+static void tiny_inputs_repeat_far(void **state)
+{
+    (void)state;
+    for (int64_t round = 0; round < rounds(100); round++) {
+        const int64_t mark = arena_mark(), far = round % 2;
+        sqw_mirror_pad_options options = sqw_mirror_pad_defaults();
+        options.mode = RANDOM_PICK(modes);
+        options.repeat = true;
+        options.rank = 2;
+        for (int i = 0; i < 4; i++)
+            options.paddings[i / 2][i % 2] = random_int(0, i / 2 == far ? 2000 : 2);
+        describe_case("round %" PRId64, round);
+        const int64_t rows = random_int(1, 3), columns = random_int(1, 5);
+        check_both_passes(
+            &options, random_tensor(RANDOM_PICK(floating_types), SHAPE(rows, columns), CONTIGUOUS),
+            one_in(4) ? STRIDED : CONTIGUOUS);
+        release_to(mark);
+    }
+}
+
 static void the_backward_pass_is_the_adjoint(void **state)
 {
     (void)state;
@@ -203,6 +248,8 @@ int main(int argc, char **argv)
         TEST(short_rows_of_every_pixel_size_match_the_reference),
         TEST(gradients_of_every_floating_type_match_on_images),
         TEST(tasks_may_be_cut_anywhere),
+        TEST(transposed_views_match_the_reference),
+        TEST(tiny_inputs_repeat_far),
         TEST(the_backward_pass_is_the_adjoint),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -6,8 +6,9 @@
 #include "base/scalar.h"
 #include "cpu/pad/copy.h"
 #include "cpu/pad/mirror_pad.h"
+#include "cpu/pad/transpose.h"
 
-enum { TILE_SCALARS = 1024 };
+enum { TILE_SCALARS = 1024, FEW_SCALARS = 8 };
 
 typedef union tile {
     float singles[TILE_SCALARS];
@@ -43,6 +44,28 @@ SQW_INLINE void clear_tile(tile *sums, int64_t scalars, sqw_dtype dtype)
     }
 }
 
+/* add_row for a tile too small to pay for finding the runs. An input's readers come twice in each
+ * period, or once. */
+SQW_INLINE void add_short_row(tile *restrict sums, const char *row, const sqw_pad_axis *cell_axis,
+                              sqw_pad_mode mode, int64_t first, int64_t end, int64_t width,
+                              sqw_dtype dtype)
+{
+    const int64_t period = sqw_pad_period(cell_axis, mode), outputs = sqw_padded_size(cell_axis);
+    for (int64_t input = first; input < end; input++) {
+        const int64_t start = sqw_next_reader(cell_axis, mode, input, 0);
+        const int64_t gap = sqw_next_reader(cell_axis, mode, input, start + 1) - start;
+        for (int64_t k = 0; k < width; k++) {
+            const char *from = row + k * scalar_bytes(dtype);
+            const int64_t at = (input - first) * width + k;
+            for (int64_t output = start; output < outputs; output += period) {
+                add_scalar(sums, at, from + output * cell_axis->padded_stride, dtype);
+                if (gap < period && output + gap < outputs)
+                    add_scalar(sums, at, from + (output + gap) * cell_axis->padded_stride, dtype);
+            }
+        }
+    }
+}
+
 /* Adds what one padded row holds for the inputs `first` to `end` - 1, of `width` scalars each. */
 SQW_INLINE void add_row(tile *restrict sums, const char *row, const sqw_pad_axis *cell_axis,
                         sqw_pad_mode mode, int64_t first, int64_t end, int64_t width,
@@ -50,6 +73,10 @@ SQW_INLINE void add_row(tile *restrict sums, const char *row, const sqw_pad_axis
 {
     const int64_t scalar = scalar_bytes(dtype), stride = cell_axis->padded_stride;
     const int64_t outputs = sqw_padded_size(cell_axis);
+    if ((end - first) * width <= FEW_SCALARS) {
+        add_short_row(sums, row, cell_axis, mode, first, end, width, dtype);
+        return;
+    }
     for (int64_t output = 0; output < outputs;) {
         const sqw_pad_run run = sqw_pad_run_at(cell_axis, mode, output, outputs);
         /* The run's outputs from `low` to `high` - 1 read the tile. */
@@ -86,23 +113,34 @@ SQW_INLINE void store_tile(const tile *restrict sums, char *to, int64_t stride, 
 /* An iterator over the padded rows that read one plain row. */
 typedef struct readers {
     int64_t input[SQW_MAX_RANK], output[SQW_MAX_RANK];
+    int64_t gap[SQW_MAX_RANK]; /* from the reader before; 0 at the first */
+    int order[SQW_MAX_RANK];   /* of the axes in the sum, outermost first */
 } readers;
 
-SQW_INLINE void rewind_readers(readers *walk, const sqw_pad_geometry *geometry, int axis)
+SQW_INLINE void rewind_readers(readers *walk, const sqw_pad_geometry *geometry, int place)
 {
-    for (; axis < geometry->rank - 1; axis++)
+    for (; place < geometry->rank - 1; place++) {
+        const int axis = walk->order[place];
         walk->output[axis] =
             sqw_next_reader(&geometry->axes[axis], geometry->mode, walk->input[axis], 0);
+        walk->gap[axis] = 0;
+    }
 }
 
 SQW_INLINE bool advance_readers(readers *walk, const sqw_pad_geometry *geometry)
 {
-    for (int axis = geometry->rank - 2; axis >= 0; axis--) {
+    for (int place = geometry->rank - 2; place >= 0; place--) {
+        const int axis = walk->order[place];
         const sqw_pad_axis *outer = &geometry->axes[axis];
-        walk->output[axis] =
-            sqw_next_reader(outer, geometry->mode, walk->input[axis], walk->output[axis] + 1);
+        const int64_t period = sqw_pad_period(outer, geometry->mode), output = walk->output[axis];
+        int64_t *gap = &walk->gap[axis];
+        if (!*gap)
+            *gap = sqw_next_reader(outer, geometry->mode, walk->input[axis], output + 1) - output;
+        else if (*gap < period) /* two gaps make a period */
+            *gap = period - *gap;
+        walk->output[axis] += *gap;
         if (walk->output[axis] < sqw_padded_size(outer)) {
-            rewind_readers(walk, geometry, axis + 1);
+            rewind_readers(walk, geometry, place + 1);
             return true;
         }
     }
@@ -173,8 +211,8 @@ SQW_INLINE void gather_cells(const sqw_pad_panel *panel, int64_t width, sqw_dtyp
     const int64_t first = panel->index[last], end = first + panel->cells;
     const interior rows = interior_of(&row_axis, skip), cells = interior_of(&cell_axis, skip);
 
-    bool fast_path = cell_axis.plain_stride == cell && cell_axis.padded_stride == cell &&
-                     cells.first <= cells.end;
+    const bool contiguous = cell_axis.plain_stride == cell && cell_axis.padded_stride == cell;
+    bool fast_path = cells.first <= cells.end;
     char *plain = geometry->plain;
     const char *unpadded = geometry->padded + row_axis.before * row_axis.padded_stride +
                            cell_axis.before * cell_axis.padded_stride;
@@ -187,10 +225,27 @@ SQW_INLINE void gather_cells(const sqw_pad_panel *panel, int64_t width, sqw_dtyp
 
     readers walk;
     memcpy(walk.input, panel->index, sizeof walk.input);
-    const int64_t bottom = panel->index[last - 1] + panel->rows;
-    for (int64_t row = panel->index[last - 1]; row < bottom; row++) {
+    for (int place = 0, home = last - 1 - panel->moved_by; place < last; place++)
+        walk.order[place] = place == home ? last - 1 : place - (place > home);
+
+    /* In other layouts, the cells that have one reader are copied first, as one matrix. */
+    const int64_t top = panel->index[last - 1], bottom = top + panel->rows;
+    const interior down = {sqw_max(top, rows.first), sqw_min(bottom, rows.end)};
+    const interior along = {sqw_max(first, cells.first), sqw_min(end, cells.end)};
+    const bool copied =
+        fast_path && !contiguous && down.first < down.end && along.first < along.end;
+    if (copied)
+        sqw_copy_matrix(
+            plain + down.first * row_axis.plain_stride + along.first * cell_axis.plain_stride,
+            unpadded + down.first * row_axis.padded_stride + along.first * cell_axis.padded_stride,
+            (sqw_copy_axis){down.end - down.first, row_axis.plain_stride, row_axis.padded_stride},
+            (sqw_copy_axis){along.end - along.first, cell_axis.plain_stride,
+                            cell_axis.padded_stride},
+            cell);
+
+    for (int64_t row = top; row < bottom; row++) {
         char *to = plain + row * row_axis.plain_stride;
-        if (fast_path && is_inside(rows, row)) {
+        if (fast_path && contiguous && is_inside(rows, row)) {
             const char *body = unpadded + row * row_axis.padded_stride;
             sqw_copy(to + first * cell, body + first * cell, panel->cells * cell);
             add_mirrored(to, body, skip - 1, sqw_max(first, skip), sqw_min(end, cells.first), cell,
@@ -199,7 +254,10 @@ SQW_INLINE void gather_cells(const sqw_pad_panel *panel, int64_t width, sqw_dtyp
                          sqw_min(end, cell_axis.size - skip), cell, dtype);
         } else {
             walk.input[last - 1] = row;
-            gather_row(to, &walk, geometry, first, end, width, dtype);
+            const interior done = copied && is_inside(rows, row) ? along : (interior){end, end};
+            for (int side = 0; side < 2; side++)
+                gather_row(to, &walk, geometry, side ? done.end : first, side ? end : done.first,
+                           width, dtype);
         }
     }
 }

@@ -2,9 +2,11 @@
  * ascending and descending runs. Contiguous rows with little padding get a fast path, because
  * for a short row finding the runs would cost more than the copy. */
 #include <assert.h>
+#include <stdlib.h>
 
 #include "cpu/pad/copy.h"
 #include "cpu/pad/mirror_pad.h"
+#include "cpu/pad/transpose.h"
 
 enum { MAX_FAST_EDGE_CELLS = 32 };
 
@@ -14,6 +16,34 @@ typedef struct strip {
     const char *from;
     int64_t rows, to_stride, from_stride;
 } strip;
+
+/* Continues the `period` bytes at `to` until there are `bytes`, doubling while the source stays in
+ * the cache. */
+static void repeat_period(char *to, int64_t period, int64_t bytes)
+{
+    enum { CACHED_BYTES = 8192 };
+    for (int64_t done = period; done < bytes;) {
+        memcpy(to + done, to, (size_t)sqw_min(period, bytes - done));
+        done += period;
+        if (period < CACHED_BYTES)
+            period = done;
+    }
+}
+
+/* The cells `first` to `end` - 1 of rows that cross the input's. */
+static void copy_across(strip s, const sqw_pad_axis *cell_axis, sqw_pad_mode mode, int64_t first,
+                        int64_t end, int64_t cell)
+{
+    for (int64_t at = first; at < end;) {
+        const sqw_pad_run run = sqw_pad_run_at(cell_axis, mode, at, end);
+        const sqw_copy_axis cells = {run.count, cell_axis->padded_stride,
+                                     run.step * cell_axis->plain_stride};
+        sqw_copy_matrix(s.to + at * cell_axis->padded_stride,
+                        s.from + run.source * cell_axis->plain_stride,
+                        (sqw_copy_axis){s.rows, s.to_stride, s.from_stride}, cells, cell);
+        at += run.count;
+    }
+}
 
 /* Any part of any row: its cells `first` to `end` - 1. */
 SQW_INLINE void copy_runs(strip s, const sqw_pad_axis *cell_axis, sqw_pad_mode mode, int64_t first,
@@ -91,18 +121,36 @@ SQW_INLINE void pad_panel(const sqw_pad_panel *panel, int64_t cell, int64_t word
                            cell_axis.plain_stride == cell && cell_axis.padded_stride == cell &&
                            edge <= MAX_FAST_EDGE_CELLS * cell &&
                            sqw_max(edge + bytes.skip - cell, 0) + word <= bytes.body;
-    const int64_t first = panel->index[last], bottom = panel->index[last - 1] + panel->rows;
-    for (int64_t row = panel->index[last - 1]; row < bottom;) {
-        const sqw_pad_run run = sqw_pad_run_at(&row_axis, mode, row, bottom);
+    const bool across =
+        row_axis.plain_stride && llabs(row_axis.plain_stride) < llabs(cell_axis.plain_stride);
+
+    /* Only the first period of a contiguous axis is read from the input. */
+    const int64_t first = panel->index[last], top = panel->index[last - 1];
+    int64_t rows = panel->rows, cells = panel->cells;
+    if (cell_axis.padded_stride == cell) {
+        if (!fast_path)
+            cells = sqw_min(cells, sqw_pad_period(&cell_axis, mode));
+        if (row_axis.padded_stride == panel->cells * cell && rows > 3 * row_axis.size)
+            rows = sqw_pad_period(&row_axis, mode);
+    }
+    for (int64_t row = top; row < top + rows;) {
+        const sqw_pad_run run = sqw_pad_run_at(&row_axis, mode, row, top + rows);
         const strip s = {padded + row * row_axis.padded_stride,
                          plain + run.source * row_axis.plain_stride, run.count,
                          row_axis.padded_stride, run.step * row_axis.plain_stride};
         if (fast_path)
             copy_whole_rows(s, bytes, cell, word);
+        else if (across)
+            copy_across(s, &cell_axis, mode, first, first + cells, cell);
         else
-            copy_runs(s, &cell_axis, mode, first, first + panel->cells, cell);
+            copy_runs(s, &cell_axis, mode, first, first + cells, cell);
         row += run.count;
     }
+    char *corner = padded + top * row_axis.padded_stride + first * cell_axis.padded_stride;
+    for (int64_t row = 0; cells < panel->cells && row < rows; row++)
+        repeat_period(corner + row * row_axis.padded_stride, cells * cell, panel->cells * cell);
+    if (rows < panel->rows)
+        repeat_period(corner, rows * row_axis.padded_stride, panel->rows * row_axis.padded_stride);
 }
 
 static void pad_1(const sqw_pad_panel *panel)

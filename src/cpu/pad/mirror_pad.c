@@ -2,6 +2,7 @@
 #include "cpu/pad/mirror_pad.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/parallel.h"
 #include "base/tensor.h"
@@ -13,11 +14,47 @@ typedef struct pad_pass {
     bool backward;
     const int64_t *plain_offsets, *padded_offsets;
     int64_t row_cells; /* written for each index of axis 0 */
+    int row_axis;      /* the one that a panel's rows take */
 } pad_pass;
 
 static int64_t written_size(const pad_pass *pass, const sqw_pad_axis *axis)
 {
     return pass->backward ? axis->size : sqw_padded_size(axis);
+}
+
+/* The axis before the last, unless a tensor runs along another: then the panel holds both
+ * directions, and is copied in tiles. */
+static int choose_row_axis(const sqw_pad_geometry *geometry)
+{
+    const sqw_pad_axis *axes = geometry->axes;
+    const int last = geometry->rank - 1;
+    int plain = last, padded = last;
+    for (int axis = 0; axis < last; axis++) {
+        if (axes[axis].plain_stride &&
+            llabs(axes[axis].plain_stride) < llabs(axes[plain].plain_stride))
+            plain = axis;
+        if (axes[axis].padded_stride &&
+            llabs(axes[axis].padded_stride) < llabs(axes[padded].padded_stride))
+            padded = axis;
+    }
+    return plain < last ? plain : padded < last ? padded : (int)sqw_max(last - 1, 0);
+}
+
+/* Returns where the geometry's axis 0 is now. */
+static sqw_pad_axis *arrange_panel(sqw_pad_panel *panel, int row_axis)
+{
+    sqw_pad_axis *axes = panel->geometry.axes;
+    if (panel->geometry.rank < 2) {
+        axes[1] = axes[0];
+        axes[0] = (sqw_pad_axis){.size = 1};
+        panel->geometry.rank = 2;
+        return &axes[1];
+    }
+    const sqw_pad_axis rows = axes[row_axis];
+    panel->moved_by = panel->geometry.rank - 2 - row_axis;
+    memmove(&axes[row_axis], &axes[row_axis + 1], (size_t)panel->moved_by * sizeof rows);
+    axes[row_axis + panel->moved_by] = rows;
+    return &axes[row_axis ? 0 : panel->moved_by];
 }
 
 /* Covers `count` cells of the panel's geometry, from its cell `first`. */
@@ -53,12 +90,7 @@ static void run_cells(const void *context, int64_t first, int64_t end, int threa
     const pad_pass *pass = context;
     const sqw_pad_geometry *whole = &pass->geometry;
     sqw_pad_panel panel = {.geometry = *whole};
-    sqw_pad_axis *time = panel.geometry.axes;
-    if (whole->rank < 2) {
-        *time++ = (sqw_pad_axis){.size = 1};
-        *time = whole->axes[0];
-        panel.geometry.rank = 2;
-    }
+    sqw_pad_axis *time = arrange_panel(&panel, pass->row_axis);
     const int64_t *offsets = pass->backward ? pass->plain_offsets : pass->padded_offsets;
     if (!offsets || !whole->sequences) {
         run_panels(pass, &panel, first, end - first);
@@ -89,6 +121,7 @@ static sqw_status run(const sqw_job *job)
         .row_cells = 1,
     };
     const sqw_pad_geometry *geometry = &pass.geometry;
+    pass.row_axis = choose_row_axis(geometry);
     pass.kernel = sqw_pad_forward_kernel(geometry->cell_bytes);
     if (backward)
         pass.kernel = sqw_pad_backward_kernel(sqw_part_dtype(written->dtype));

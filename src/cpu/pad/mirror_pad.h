@@ -17,6 +17,7 @@ typedef struct sqw_pad_panel {
     sqw_pad_geometry geometry; /* dense, and of rank 2 or more */
     int64_t index[SQW_MAX_RANK];
     int64_t rows, cells;
+    int moved_by; /* how many axes the rows' axis was moved past, which a gradient's sum undoes */
 } sqw_pad_panel;
 
 /* What every kernel asserts of its panel. */
@@ -25,6 +26,12 @@ static inline bool sqw_is_valid_panel(const sqw_pad_panel *panel)
     const sqw_pad_mode mode = panel->geometry.mode;
     return panel->geometry.rank >= 2 && panel->rows > 0 && panel->cells > 0 &&
            (mode == SQW_PAD_REFLECT || mode == SQW_PAD_SYMMETRIC);
+}
+
+/* After this many outputs, a padded axis repeats itself. */
+static inline int64_t sqw_pad_period(const sqw_pad_axis *axis, sqw_pad_mode mode)
+{
+    return axis->size == 1 ? 1 : 2 * (axis->size - (mode == SQW_PAD_REFLECT));
 }
 
 typedef void sqw_pad_kernel(const sqw_pad_panel *panel);
