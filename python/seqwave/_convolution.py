@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+import sys
+from typing import Any, NamedTuple
 
 from seqwave import _options
 from seqwave._arrays import adopt
 from seqwave._frameworks import Array
 from seqwave._plan import Plan
+
+PAD_MODES = {"zeros": "constant", "reflect": "reflect", "replicate": "replicate"}
+"""The `pad_mode` for each `padding_mode` of a Conv1d that has one."""
 
 
 class SequenceConv(Plan):
@@ -33,6 +37,8 @@ class SequenceConv(Plan):
         stride: int = 1,
         dilation: int = 1,
         groups: int = 1,
+        algorithm: str = "direct",
+        pad_mode: str = "constant",
     ) -> None:
         _, weight = adopt("weight", weight)
         if weight.ndim != 3:
@@ -52,6 +58,8 @@ class SequenceConv(Plan):
             stride=stride,
             dilation=dilation,
             groups=groups,
+            algorithm=algorithm,
+            pad_mode=pad_mode,
         )
 
     @classmethod
@@ -64,46 +72,95 @@ class SequenceConv(Plan):
         padding: int | str | None = None,
         dilation: int | None = None,
         groups: int | None = None,
+        padding_mode: str | None = None,
         act: str | None = None,
         act_param: float | None = None,
+        algorithm: str = "direct",
     ) -> SequenceConv:
         """A snapshot of a `torch.nn.Conv1d`, or of its weight `[N, K/groups, F]` and its bias.
 
         The arguments mean what they mean to `Conv1d`, and default to the module's, or to torch's
         defaults. The plan takes `[T, K]` where the module takes `[K, T]`, and does not train.
 
+        A module is called on a small input in evaluation mode, to see the weight that its hooks
+        or parametrizations compute. One that does more than convolve is refused.
+
         >>> weight = np.array([[[1.0, 10.0, 100.0]]])
         >>> SequenceConv.from_conv1d(weight, padding=1)(np.ones((3, 1))).ravel().tolist()
         [110.0, 111.0, 11.0]
         """
-        if getattr(conv, "transposed", False):
-            raise TypeError(f"conv is a {type(conv).__name__}, but must be a Conv1d or its weight")
-        if (mode := getattr(conv, "padding_mode", "zeros")) != "zeros":
-            raise ValueError(f"padding_mode is {mode!r}, but must be 'zeros'; see mirror_pad")
-        _, weight = adopt("weight", _detached(getattr(conv, "weight", conv)))
-        if weight.ndim != 3:
-            raise ValueError(
-                f"weight has shape {list(weight.shape)}, but a Conv1d's is "
-                "[filters, channels/groups, taps]"
-            )
-
-        def setting(name: str, given: object, default: int) -> Any:
-            value = getattr(conv, name, default) if given is None else given
-            return value[0] if isinstance(value, tuple) and len(value) == 1 else value
-
-        dilation = _options.integer("dilation", setting("dilation", dilation, 1))
-        reach = (weight.shape[2] - 1) * dilation
-        before, after = _conv1d_padding(setting("padding", padding, 0), reach)
+        given: dict[str, Any] = {
+            "bias": bias,
+            "stride": stride,
+            "padding": padding,
+            "dilation": dilation,
+            "groups": groups,
+            "padding_mode": padding_mode,
+        }
+        layer = Conv1d.of(conv)._replace(**{k: v for k, v in given.items() if v is not None})
+        _, weight = adopt("weight", _detached(layer.weight))
+        _check_rank(weight)
         return cls(
             weight.swapaxes(0, 2),
-            _detached(getattr(conv, "bias", None) if bias is None else bias),
-            padding_start=-before,
-            padding_end=after,
+            _detached(layer.bias),
             act=act,
             act_param=act_param,
-            stride=setting("stride", stride, 1),
-            dilation=dilation,
-            groups=setting("groups", groups, 1),
+            algorithm=algorithm,
+            **layer.options(weight.shape[2]),
+        )
+
+
+class Conv1d(NamedTuple):
+    """The arguments of torch's `conv1d`, and the `padding_mode` of its layer."""
+
+    weight: Array
+    bias: Array | None = None
+    stride: Any = 1
+    padding: Any = 0
+    dilation: Any = 1
+    groups: Any = 1
+    padding_mode: str = "zeros"
+
+    @classmethod
+    def of(cls, conv: Any) -> Conv1d:
+        """What a layer computes, or a bare weight with torch's defaults."""
+        torch = sys.modules.get("torch")
+        if torch and isinstance(conv, torch.nn.Conv1d):
+            from seqwave.torch._probing import probe_conv1d
+
+            return probe_conv1d(conv)
+        if not hasattr(conv, "weight"):
+            return cls(conv)
+        _check_rank(adopt("weight", conv.weight)[1])
+        # Of all other layers, only a scripted Conv1d is known to do what its attributes say.
+        scripted = getattr(conv, "original_name", None) == "Conv1d" and hasattr(conv, "stride")
+        if callable(conv) and not scripted:
+            raise TypeError(f"conv is a {type(conv).__name__}, but must be a Conv1d or its weight")
+        return cls(**{name: getattr(conv, name) for name in cls._fields if hasattr(conv, name)})
+
+    def options(self, taps: int) -> dict[str, Any]:
+        """The same convolution in the options of `sequence_conv`."""
+        if self.padding_mode not in PAD_MODES:
+            raise ValueError(
+                f"padding_mode is {self.padding_mode!r}, but must be among {', '.join(PAD_MODES)}"
+            )
+        dilation = _options.integer("dilation", _single(self.dilation))
+        before, after = _padding_rows(_single(self.padding), (taps - 1) * dilation)
+        return {
+            "padding_start": -before,
+            "padding_end": after,
+            "stride": _single(self.stride),
+            "dilation": dilation,
+            "groups": _single(self.groups),
+            "pad_mode": PAD_MODES[self.padding_mode],
+        }
+
+
+def _check_rank(weight: Array) -> None:
+    if weight.ndim != 3:
+        raise ValueError(
+            f"weight has shape {list(weight.shape)}, but a Conv1d's is "
+            "[filters, channels/groups, taps]"
         )
 
 
@@ -111,7 +168,11 @@ def _detached(x: Any) -> Any:
     return x.detach() if hasattr(x, "detach") else x
 
 
-def _conv1d_padding(padding: object, reach: int) -> tuple[int, int]:
+def _single(value: Any) -> Any:
+    return value[0] if isinstance(value, tuple | list) and len(value) == 1 else value
+
+
+def _padding_rows(padding: object, reach: int) -> tuple[int, int]:
     if not isinstance(padding, str):
         rows = _options.integer("padding", padding)
         return rows, rows

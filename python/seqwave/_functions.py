@@ -128,14 +128,17 @@ def sequence_conv(
     stride: int = 1,
     dilation: int = 1,
     groups: int = 1,
+    algorithm: str = "direct",
+    pad_mode: str = "constant",
     out: Array | Ragged | None = None,
 ) -> Batch:
     """Convolves each sequence of `x`, which is ragged `[M, K]`, or dense `[T, K]` or `[B, T, K]`.
 
     `weight` is `[F, K/groups, N]`, or Paddle's `[F*K/groups, N]`. Output row `t` reads input rows
-    from `t*stride + padding_start` on; outside its sequence it finds zeros, or `padding_data`.
-    By default the filter is centred and the length is kept. `act` is one of Paddle's activations,
-    and `act_param` replaces its constant.
+    from `t*stride + padding_start` on; outside its sequence it finds zeros, or `padding_data`,
+    or what the `pad_mode` "reflect", "symmetric" or "replicate" puts there. By default the filter
+    is centred and the length is kept. `act` is one of Paddle's activations, and `act_param`
+    replaces its constant. `algorithm="fast"` uses fewer multiplications, and rounds differently.
 
     >>> x = Ragged(np.array([[1.0], [2.0], [3.0], [4.0]]), [0, 3, 4])
     >>> sequence_conv(x, np.array([[1.0], [10.0], [100.0]])).values.ravel().tolist()
@@ -156,6 +159,8 @@ def sequence_conv(
         "stride": stride,
         "dilation": dilation,
         "groups": groups,
+        "algorithm": algorithm,
+        "pad_mode": pad_mode,
     }
     return call("sequence_conv", x, options, out=out)
 

@@ -14,6 +14,7 @@ from seqwave._passes import values_of
 from seqwave._ragged import Batch
 from seqwave._tables import TABLES
 from seqwave.torch._modules import describe
+from seqwave.torch._probing import probe_conv1d
 
 
 class SequenceConv(torch.nn.Module):
@@ -46,6 +47,8 @@ class SequenceConv(torch.nn.Module):
         groups: int = 1,
         device: Any = None,
         dtype: Any = None,
+        algorithm: str = "direct",
+        pad_mode: str = "constant",
     ) -> None:
         super().__init__()
         _options.flag("padding", padding)  # Conv1d's padding=2 must not pass unnoticed
@@ -64,6 +67,8 @@ class SequenceConv(torch.nn.Module):
             "stride": stride,
             "dilation": dilation,
             "groups": groups,
+            "algorithm": algorithm,
+            "pad_mode": pad_mode,
         }
         options, _ = TABLES["sequence_conv"].convert(given)
         shape = (taps * channels // options["groups"], filters)
@@ -75,6 +80,8 @@ class SequenceConv(torch.nn.Module):
             return torch.nn.Parameter(empty) if present else None
 
         trainable = _options.flag("padding_trainable", padding_trainable)
+        if trainable and options["pad_mode"] != "constant":
+            raise ValueError(f"pad_mode is {pad_mode!r}, but padding_trainable needs 'constant'")
         rows = self._padding_rows() if trainable else 0
         self.register_parameter("weight", parameter(True, *shape))
         self.register_parameter("bias", parameter(bias_attr is not False, filters))
@@ -99,26 +106,43 @@ class SequenceConv(torch.nn.Module):
 
     @classmethod
     def from_conv1d(
-        cls, conv: Any, *, act: str | None = None, act_param: float | None = None
+        cls,
+        conv: Any,
+        *,
+        act: str | None = None,
+        act_param: float | None = None,
+        algorithm: str = "direct",
     ) -> SequenceConv:
-        """A copy of a `torch.nn.Conv1d` that takes `[T, K]` where the original takes `[K, T]`."""
+        """A copy of a `torch.nn.Conv1d` that takes `[T, K]` where the original takes `[K, T]`.
+
+        A weight that the original computes, as with `weight_norm`, becomes a plain parameter.
+        """
         if not isinstance(conv, torch.nn.Conv1d):
             raise TypeError(f"conv is of type {type(conv).__name__}, but must be a Conv1d")
-        options = dict(sw.SequenceConv.from_conv1d(conv, act=act)._operator.options)
-        options |= {"channels": conv.in_channels, "act_param": act_param}
+        found = probe_conv1d(conv)
+        filters, channels, taps = found.weight.shape
         layer = cls(
-            num_filters=conv.out_channels,
-            filter_size=conv.kernel_size[0],
-            bias_attr=conv.bias is not None,
+            channels * found.groups,
+            filters,
+            taps,
+            bias_attr=found.bias is not None,
+            act=act,
+            act_param=act_param,
+            algorithm=algorithm,
             device="meta",  # so that no random numbers are drawn
-            **options,
+            **found.options(taps),
         )
-        with torch.enable_grad():  # or a weight that is computed on access would look frozen
-            arrays = {"weight": conv.weight.permute(2, 1, 0).flatten(0, 1), "bias": conv.bias}
+        # Hooks and parametrizations name their parameters after the tensor that they compute.
+        trained = {
+            "bias" if "bias" in name else "weight"
+            for name, parameter in conv.named_parameters()
+            if parameter.requires_grad
+        }
+        arrays = {"weight": found.weight.permute(2, 1, 0).flatten(0, 1), "bias": found.bias}
         for name, values in arrays.items():
             if values is not None:
                 copy = values.detach().clone(memory_format=torch.contiguous_format)
-                setattr(layer, name, torch.nn.Parameter(copy, values.requires_grad))
+                setattr(layer, name, torch.nn.Parameter(copy, name in trained))
         return layer
 
     def forward(self, x: Batch) -> Batch:

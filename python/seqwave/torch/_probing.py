@@ -1,0 +1,116 @@
+"""Finds out what a `Conv1d` computes, by calling it.
+
+Its attributes do not tell. A hook may renew `weight` only when the layer is called, and a subclass
+may convolve with another weight, or change the input or the result.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple, NoReturn
+
+import torch
+
+from seqwave._convolution import Conv1d
+from seqwave._frameworks import Array
+
+
+class _Call(NamedTuple):
+    input: Array
+    arguments: Conv1d
+    output: Array
+    output_version: int
+
+
+class _Recorder(torch.overrides.TorchFunctionMode):
+    """Keeps the calls of `conv1d`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.calls: list[_Call] = []
+
+    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func is torch.conv1d:
+            named = dict(zip(("input", *Conv1d._fields), args, strict=False)) | (kwargs or {})
+            self.calls.append(_Call(named.pop("input"), Conv1d(**named), result, result._version))
+        return result
+
+
+def probe_conv1d(conv: Any) -> Conv1d:
+    """The convolution that `conv` is in evaluation mode. Its buffers do not change."""
+    if any(map(torch.nn.parameter.is_lazy, conv.parameters())):
+        raise ValueError("conv is a lazy module that has no weight yet; call it once first")
+    with _evaluating(conv), torch.inference_mode(False), torch.no_grad():
+        weight = conv.weight
+        like = next(conv.parameters(), weight)  # A hook's last weight misses a later `.to()`.
+        if like.is_meta:
+            raise ValueError("conv is on the device meta, so its weight has no values")
+        channels, rows = weight.shape[1] * conv.groups, weight.shape[2] * conv.dilation[0]
+        rows += max(conv._reversed_padding_repeated_twice)
+        # The large input shows a clamp, and the two together a weight that follows the input.
+        with torch.autocast(like.device.type, enabled=False):
+            first, second = (
+                _observe(conv, _ramp(like, channels, rows + more, peak))
+                for more, peak in ((1, 1.1), (2, torch.finfo(like.dtype).max ** 0.5))
+            )
+    if first[2:] != second[2:] or not all(map(_equal, first[:2], second[:2])):
+        _refuse(conv, "does not convolve every input alike")
+    return first
+
+
+@contextlib.contextmanager
+def _evaluating(conv: Any) -> Iterator[None]:
+    """Evaluation mode, in which spectral normalisation does not iterate."""
+    modes = {module: module.training for module in conv.modules()}
+    try:
+        for module in modes:
+            module.training = False
+        yield
+    finally:
+        for module, training in modes.items():
+            module.training = training
+
+
+def _ramp(like: Array, channels: int, rows: int, peak: float) -> Array:
+    ramp = torch.linspace(-peak, 0.7 * peak, channels * rows, dtype=like.dtype, device=like.device)
+    return ramp.view(1, channels, rows)
+
+
+def _observe(conv: Any, x: Array) -> Conv1d:
+    recorder = _Recorder()
+    # The copies take what the call writes, such as the ranges that a quantiser observes.
+    buffers = {name: buffer.clone() for name, buffer in conv.named_buffers()}
+    try:
+        with recorder:
+            result = torch.func.functional_call(conv, buffers, x.clone())
+    except Exception as error:
+        _refuse(conv, f"cannot be called on an input of shape {list(x.shape)} ({error})")
+    if len(recorder.calls) != 1:
+        _refuse(conv, f"calls conv1d {len(recorder.calls)} times")
+    call = recorder.calls[0]
+    if result is not call.output or result._version != call.output_version:
+        _refuse(conv, "changes the convolution's result")
+    # With any other mode than zeros, the layer pads first and then convolves without padding.
+    pads, mode = conv._reversed_padding_repeated_twice, conv.padding_mode
+    pads_first = mode != "zeros" and call.arguments.padding in (0, (0,))
+    if pads_first and torch.equal(call.input, torch.nn.functional.pad(x, pads, mode)):
+        padding = "same" if conv.padding == "same" else pads[0]
+        return call.arguments._replace(padding=padding, padding_mode=mode)
+    if not torch.equal(call.input, x):
+        _refuse(conv, "changes its input before the convolution")
+    return call.arguments
+
+
+def _equal(a: Array | None, b: Array | None) -> bool:
+    if a is None or b is None or a.shape != b.shape:
+        return a is b
+    return bool(torch.allclose(a, b, rtol=0, atol=0, equal_nan=True))
+
+
+def _refuse(conv: Any, deed: str) -> NoReturn:
+    raise ValueError(
+        f"conv, a {type(conv).__name__}, {deed}, but must be one plain convolution, with its hooks "
+        "too; make the SequenceConv from its weight, or use seqwave.torch.accelerate"
+    )
