@@ -125,6 +125,19 @@ def test_conv_has_the_librarys_options():
     assert_same_bits(actual, sw.sequence_conv(rows, weight, bias, padding_data=edges, **options))
 
 
+def test_conv_with_an_algorithm_and_a_pad_mode():
+    rows, weight = noise(50, 64), noise(3, 64, 64)
+    np.save("a.npy", rows)
+    np.save("w.npy", weight)
+    words = "conv a.npy --weight w.npy --pad-mode reflect --algorithm"
+    fast, direct = result(f"{words} fast"), result(f"{words} direct")
+    assert_same_bits(fast, sw.sequence_conv(rows, weight, algorithm="fast", pad_mode="reflect"))
+    padded = np.pad(rows, [(1, 1), (0, 0)], "reflect")
+    assert_same_bits(direct, sw.sequence_conv(padded, weight, padding_start=0, padding_end=0))
+    assert not np.array_equal(fast, direct)
+    assert "direct, fast" in refusal(f"{words} quick", status=2)
+
+
 def test_pool():
     np.save("a.npy", column(1, 2, 3, 4))
     words = "pool a.npy --offsets 0,3,3,4 --pool-type average --pad-value -7"
