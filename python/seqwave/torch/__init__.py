@@ -10,6 +10,7 @@ import torch
 from seqwave._ragged import Ragged
 from seqwave.torch import _framework as _framework
 from seqwave.torch import _routing as _routing
+from seqwave.torch._accelerate import accelerate
 from seqwave.torch._batches import collate, from_nested, to_nested
 from seqwave.torch._convolution import SequenceConv
 from seqwave.torch._modules import Features, MirrorPad, SequencePool, Stft
@@ -22,6 +23,7 @@ __all__ = [
     "SequenceConv",
     "SequencePool",
     "Stft",
+    "accelerate",
     "collate",
     "from_nested",
     "to_nested",

@@ -1,0 +1,222 @@
+"""Makes the `Conv1d` layers of an existing model compute through seqwave.
+
+`Conv1d.forward` hands its input, weight and bias to `_conv_forward`, which a layer gets as an
+attribute of its own here. So its class, hooks and parametrizations need not know. Whatever seqwave
+would not do faster, or not do as torch does, goes to the class's method as before.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+
+import seqwave as sw
+from seqwave import _core
+from seqwave._convolution import PAD_MODES, Conv1d
+from seqwave._frameworks import CPU, Array
+from seqwave._operator import Operator
+from seqwave.torch import _framework
+from seqwave.torch._routing import _is_intercepted
+
+Model = TypeVar("Model")
+
+CACHED_SHAPES = 1024
+# Each call packs the weight. It takes this many output rows to pay for that, where seqwave's kernel
+# is far ahead of torch's, and where it is only a little ahead.
+FEW_ROWS, MANY_ROWS = 256, 1024
+WEIGHTS_PER_ROW = 1500  # A weight that outgrows the caches takes more rows still.
+# With more channels in a group, only Winograd's method beats torch.
+MOST_DIRECT_CHANNELS = 128
+# Up to this many input elements, torch calls a plain GEMM and has less overhead than seqwave.
+SMALL_INPUT = 20480
+
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+_torch_conv_forward = torch.nn.Conv1d._conv_forward
+
+
+def accelerate(model: Model, algorithm: str = "fast") -> Model:
+    """Makes the `Conv1d` layers of `model` compute through seqwave, in place, and returns it.
+
+    The model is called, trained, copied and saved as before. Each call of a layer is left to torch
+    if that is faster, if it is not in float32 on the CPU, or if it is being traced or compiled.
+    Transposed convolutions are left to torch too.
+    """
+    if not isinstance(model, torch.nn.Module):
+        raise TypeError(f"model is of type {type(model).__name__}, but must be a torch.nn.Module")
+    sw.SequenceConv(torch.zeros(1, 1, 1, dtype=torch.float32, device="cpu"), algorithm=algorithm)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Conv1d) and _is_replaceable(layer._conv_forward):
+            layer._conv_forward = ConvForward(layer, algorithm)
+    return model
+
+
+def _is_replaceable(method: object) -> bool:
+    return isinstance(method, ConvForward) or getattr(method, "__func__", 0) is _torch_conv_forward
+
+
+class ConvForward:
+    """A layer's `_conv_forward`. Pickled models name this class and hold its attributes."""
+
+    def __init__(self, layer: Any, algorithm: str) -> None:
+        self.layer, self.algorithm = layer, algorithm
+
+    def __call__(self, input: Array, weight: Array, bias: Array | None) -> Array:
+        layer = self.layer
+        if _are_plain(input, weight, bias):
+            geometry = layer.stride, layer.padding, layer.dilation, layer.groups, layer.padding_mode
+            try:
+                kernel = _kernel(self.algorithm, weight.shape, *geometry)
+            except TypeError:  # A list, which torch takes for a tuple, cannot be the cache's key.
+                kernel = None
+            if kernel and (shape := kernel.output_shape(input, bias)):
+                if torch.is_grad_enabled():
+                    return _Convolution.apply(kernel, shape, input, weight, bias)
+                return kernel.forward(shape, input, weight, bias)
+        return _torch_conv_forward(layer, input, weight, bias)
+
+
+def _are_plain(*tensors: Array | None) -> bool:
+    """Whether these are ordinary float32 tensors on the CPU, whose calls nothing is watching."""
+    if _is_intercepted() or _framework.in_forward_mode():
+        return False
+    if torch.overrides.has_torch_function(tensors):
+        return False
+    return all(x is None or _is_plain(x) for x in tensors)
+
+
+def _is_plain(x: Array) -> bool:
+    return bool(
+        type(x) in _PLAIN_TYPES
+        and x.dtype is torch.float32
+        and x.is_cpu
+        and x.layout is torch.strided
+        and not (x.is_nested or x.is_neg() or x._is_zerotensor())
+        and torch._C._has_storage(x)
+    )
+
+
+class _Kernel(NamedTuple):
+    """A plan, and what it takes to call it on torch's `[B, K, T]`."""
+
+    plan: _core.Plan
+    channels: int
+    filters: int
+    span: int
+    pads: tuple[int, int]
+    stride: int
+    dilation: int
+    groups: int
+    padding_mode: str
+    least_rows: int
+
+    def output_shape(self, x: Array, bias: Array | None) -> tuple[int, ...] | None:
+        """None if torch is faster, or has an error to raise."""
+        shape = x.shape
+        if len(shape) not in (2, 3) or shape[-2] != self.channels or x.numel() <= SMALL_INPUT:
+            return None
+        if bias is not None and bias.shape != (self.filters,):
+            return None
+        *batch, _, length = shape
+        if self.padding_mode == "reflect" and length <= max(self.pads):
+            return None
+        rows = (length + sum(self.pads) - self.span) // self.stride + 1
+        if rows * math.prod(batch) < self.least_rows:
+            return None
+        return (*batch, self.filters, rows)
+
+    def forward(self, shape: tuple[int, ...], x: Array, weight: Array, bias: Array | None) -> Array:
+        y = _framework.empty(shape, "float32", CPU)
+        tensors = {"input": _rows(x), "weight": _taps(weight), "output": _rows(y)}
+        if bias is not None:
+            tensors["bias"] = _tensor(bias)
+        _core.run(self.plan, tensors, False)
+        return y
+
+    def backward(self, grad: Array, x: Array, weight: Array, wanted: Sequence[bool]) -> list[Any]:
+        tensors = {"input": _rows(x), "weight": _taps(weight), "grad_output": _rows(grad)}
+        roles = ("grad_input", x.shape, _rows), ("grad_weight", weight.shape, _taps)
+        gradients: list[Array | None] = [None, None, None]
+        for i, (role, shape, view) in enumerate((*roles, ("grad_bias", (self.filters,), _tensor))):
+            if wanted[i]:
+                gradients[i] = _framework.empty(shape, "float32", CPU)
+                tensors[role] = view(gradients[i])
+        _core.run(self.plan, tensors, True)
+        return gradients
+
+    def with_torch(self, x: Array, weight: Array, bias: Array | None) -> Array:
+        x = torch.nn.functional.pad(x, self.pads, PAD_MODES[self.padding_mode])
+        return torch.conv1d(x, weight, bias, self.stride, 0, self.dilation, self.groups)
+
+
+def _tensor(x: Array) -> _core.Tensor:
+    if x.data_ptr() % 4:  # A tensor that is mapped from a safetensors file may start at any byte.
+        x = x.detach().clone()
+    return _core.tensor(_framework.export(x), "float32")
+
+
+def _rows(x: Array) -> _core.Tensor:
+    return _tensor(x.mT)
+
+
+def _taps(weight: Array) -> _core.Tensor:
+    return _tensor(weight.transpose(0, 2))
+
+
+@functools.lru_cache(maxsize=CACHED_SHAPES)
+def _kernel(algorithm: str, weight_shape: tuple[int, ...], *geometry: Any) -> _Kernel | None:
+    """None if torch is faster on any input. The plan has no weight, so none can go stale."""
+    layer = Conv1d(None, None, *geometry)
+    try:
+        filters, channels, taps = weight_shape
+        options: dict[str, Any] = {**layer.options(taps), "algorithm": algorithm}
+        weight = ("weight", "float32", (taps, channels, filters))
+        plan = Operator("sequence_conv", options).create("float32", CPU, (weight,))
+    except (TypeError, ValueError):  # such as circular padding
+        return None
+    stride, is_winograd = options["stride"], "Winograd" in _core.plan_text(plan)
+    is_gemm = taps <= stride  # No row is read twice.
+    if is_gemm or (channels > MOST_DIRECT_CHANNELS and not is_winograd):
+        return None
+    if options["padding_end"] < 0:  # which torch refuses
+        return None
+    is_depthwise = channels == 1 and options["groups"] > 1
+    rows = FEW_ROWS if is_depthwise or (is_winograd and stride == 1) else MANY_ROWS
+    return _Kernel(
+        plan,
+        channels * options["groups"],
+        filters,
+        (taps - 1) * options["dilation"] + 1,
+        (-options["padding_start"], options["padding_end"]),
+        stride,
+        options["dilation"],
+        options["groups"],
+        layer.padding_mode,
+        max(rows, math.prod(weight_shape) // WEIGHTS_PER_ROW),
+    )
+
+
+class _Convolution(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, kernel: _Kernel, shape: tuple[int, ...], *tensors: Array) -> Array:
+        ctx.kernel = kernel
+        ctx.save_for_backward(*tensors)
+        return kernel.forward(shape, *tensors)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Array) -> tuple[Array | None, ...]:
+        tensors, wanted = ctx.saved_tensors, ctx.needs_input_grad[2:]
+        create_graph = torch.is_grad_enabled()
+        if not create_graph and _are_plain(grad, *tensors):
+            return None, None, *ctx.kernel.backward(grad, *tensors[:2], wanted)
+        # seqwave has no second derivative, which a gradient penalty needs, and no vmap.
+        with torch.enable_grad(), torch.autocast("cpu", enabled=False):
+            tensors = [x if x is None else x.view_as(x) for x in tensors]
+            y = ctx.kernel.with_torch(*tensors)
+        inputs = list(itertools.compress(tensors, wanted))
+        gradients = iter(torch.autograd.grad(y, inputs, grad, create_graph=create_graph))
+        return None, None, *(next(gradients) if needed else None for needed in wanted)
