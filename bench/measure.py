@@ -14,7 +14,16 @@ from bench.options import parse_options
 from bench.results import Section
 from bench.sections import AVX2_PREFIX, SECTIONS, SWEEPS
 
-PACKAGES = ("seqwave", "torch", "torchaudio", "numpy", "librosa", "kaldi_native_fbank")
+PACKAGES = (
+    "seqwave",
+    "torch",
+    "torchaudio",
+    "numpy",
+    "librosa",
+    "kaldi_native_fbank",
+    "onnxruntime",
+    "transformers",
+)
 
 
 def _cpu() -> str:

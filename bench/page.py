@@ -46,17 +46,16 @@ def _costs(rows: Sequence[Row]) -> str:
     return _table(("Workload", "Cost (less is better)"), lines) if rows else ""
 
 
-def _cliffs(rows: Sequence[Row]) -> str:
+def _cliffs(rows: Sequence[Row], least: float, verdict: str) -> str:
+    """Lists the points whose ratio is below `least`."""
     families = defaultdict(list)
     for row in rows:
-        if (ratio := min(row.ratios.values())) < 1:
+        if (ratio := min(row.ratios.values())) < least:
             family, point = row.workload.split(": ")
             families[family].append(f"{point} ({min(ratio, 0.99):.2f})")
     median = statistics.median(min(row.ratios.values()) for row in rows)
     count = sum(map(len, families.values()))
-    summary = (
-        f"The median ratio over {len(rows)} points is {median:.2f}. A rival is faster at {count}."
-    )
+    summary = f"The median ratio over {len(rows)} points is {median:.2f}. {verdict} at {count}."
     lines = [(family, ", ".join(points)) for family, points in families.items()]
     return f"{summary}\n\n{_table(('Sweep', 'Point (ratio)'), lines)}" if lines else summary
 
@@ -75,7 +74,9 @@ def _setup(sections: Sequence[Section]) -> str:
 def _figures(part: str, sections: Sequence[Section]) -> str:
     rows = [row for section in sections for row in section.rows]
     if part == "sweeps":
-        tables = [_cliffs(rows)]
+        tables = [_cliffs(rows, 1, "A rival is faster")]
+    elif part == "fast-sweeps":
+        tables = [_cliffs(rows, 1 / 1.03, "`fast` is over 3% slower")]
     else:
         tables = [
             _ratios([r for r in rows if not r.is_cost]),

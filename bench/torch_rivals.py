@@ -66,9 +66,16 @@ class Convolution:
     def reach(self) -> int:
         return len(self.weight) // 2
 
-    def ours(self, workload: str) -> Entry:
-        plan = sw.SequenceConv(self.weight, self.bias, act="relu", groups=self.groups)
-        return Entry(workload, lambda: plan(self.x), lambda y: y.values)
+    def plan(self, algorithm: str, **options: Any) -> sw.SequenceConv:
+        return sw.SequenceConv(
+            self.weight, self.bias, act="relu", groups=self.groups, algorithm=algorithm, **options
+        )
+
+    def entry(self, name: str, plan: sw.SequenceConv) -> Entry:
+        return Entry(name, lambda: plan(self.x), lambda y: y.values)
+
+    def ours(self, workload: str, algorithm: str = "direct") -> Entry:
+        return self.entry(workload, self.plan(algorithm))
 
     def padded(self) -> "Layout":
         """Every sequence as long as the longest."""

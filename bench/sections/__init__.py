@@ -17,13 +17,15 @@ TRAINING = {
 }
 SECTIONS = {
     **KERNELS,
+    "layers": "layers:run",
+    "accelerate": "layers:hifigan",
     **TRAINING,
     "threads": "threads:run",
     "scaling": "scaling:run",
     "corpus": "command:speed",
     "corpus-memory": "command:memory",
 }
-SWEEPS = {
+RIVAL_SWEEPS = {
     "sweep-n-fft": "sweeps:transform_sizes",
     "sweep-n-fft-64": "sweeps:transform_sizes:float64",
     "sweep-frames": "sweeps:frame_counts",
@@ -33,12 +35,18 @@ SWEEPS = {
     "sweep-pad": "cliffs:padding",
     "sweep-pool": "cliffs:pooling",
 }
+FAST_SWEEPS = {
+    "sweep-fast": "sweeps:fast_against_direct",
+    "sweep-fast-64": "sweeps:fast_against_direct:float64",
+}
+SWEEPS = RIVAL_SWEEPS | FAST_SWEEPS
 
 # The parts of the page, each with the sections that it is written from. bench/page.md places them.
 PARTS = {
-    **{name: [name] for name in (*KERNELS, "threads", "scaling")},
+    **{name: [name] for name in (*KERNELS, "layers", "accelerate", "threads", "scaling")},
     **{AVX2_PREFIX + name: [AVX2_PREFIX + name] for name in KERNELS},
     "training": list(TRAINING),
     "command": ["corpus", "corpus-memory"],
-    "sweeps": list(SWEEPS),
+    "sweeps": list(RIVAL_SWEEPS),
+    "fast-sweeps": list(FAST_SWEEPS),
 }

@@ -35,7 +35,8 @@ def _gemms(contest: Contest, job: Convolution) -> list[Entry]:
 
 def run(contest: Contest) -> Iterator[Row]:
     for name, shape in (DENSE | THIN).items():
-        if not contest.wants(workload := f"Convolution, {name}"):
+        workload = f"Convolution, {name}"
+        if not contest.wants(fast := f"{workload}, fast"):
             continue
         job = Convolution.random(*shape)
         padded = job.padded()
@@ -46,7 +47,8 @@ def run(contest: Contest) -> Iterator[Row]:
             *contest.optional("fused oneDNN", fused_convolution, job),
         ]
         if name in DENSE:
-            yield from contest.compare([ours], rivals + _gemms(contest, job))
+            both = [ours, job.ours(fast, "fast")]
+            yield from contest.compare(both, rivals + _gemms(contest, job))
         else:
             rivals.append(copy_floor(job.x.values, ours.call().values))
             yield from contest.compare([ours], rivals, seconds=0.5)

@@ -1,4 +1,4 @@
-"""The search for cliffs: many shapes against torch alone. A workload is "family: point"."""
+"""The search for cliffs: many shapes against one rival. A workload is "family: point"."""
 
 import itertools
 from collections.abc import Iterator
@@ -85,17 +85,50 @@ def _convolution(contest: Contest, workload: str, job: Convolution) -> list[Row]
     return _probe(contest, job.ours(workload), rivals, dtype)
 
 
-def convolution_shapes(contest: Contest, dtype: str = "float32") -> Iterator[Row]:
+def _convolution_jobs(dtype: str) -> Iterator[tuple[str, Convolution]]:
     for channels, filters in itertools.product(CHANNELS, CHANNELS):
         sequences = int(np.clip((1 << 17) // (channels * filters), 4, 128))
         job = Convolution.random(sequences, 24, channels, filters, 3, dtype=dtype)
-        yield from _convolution(contest, f"Convolution {dtype}, K→N: {channels}→{filters}", job)
+        yield f"Convolution {dtype}, K→N: {channels}→{filters}", job
     for channels in CHANNELS:
         job = Convolution.random(16, 50, channels, channels, 7, channels, dtype)
-        yield from _convolution(contest, f"Depthwise convolution {dtype}, K: {channels}", job)
+        yield f"Depthwise convolution {dtype}, K: {channels}", job
     for rows in (1, 2, 3, 5, 8, 16, 50):
         job = Convolution.random(1, rows, 256, 256, 3, dtype=dtype)
-        yield from _convolution(contest, f"Convolution {dtype} 256→256, rows: {rows}", job)
+        yield f"Convolution {dtype} 256→256, rows: {rows}", job
+
+
+def convolution_shapes(contest: Contest, dtype: str = "float32") -> Iterator[Row]:
+    for workload, job in _convolution_jobs(dtype):
+        yield from _convolution(contest, workload, job)
+
+
+def _winograd_jobs(dtype: str) -> Iterator[tuple[str, Convolution, dict[str, int]]]:
+    """Those jobs, and others across what decides between the forms, with a plan's options."""
+    for workload, job in _convolution_jobs(dtype):
+        yield workload, job, {}
+    for channels in (24, 32, 64, 256):
+        family = f"Convolution {dtype} {channels}→{channels}"
+        make = partial(Convolution.random, channels=channels, filters=channels, dtype=dtype)
+        sequences = 1024 // channels
+        for taps, stride in itertools.product((2, 3, 4, 5, 7, 11), (1, 2, 3)):
+            job = make(sequences, 50, taps=taps)
+            yield f"{family}, taps/stride: {taps}/{stride}", job, {"stride": stride}
+        for dilation in (2, 5, 16, 64):
+            job = make(sequences, 50, taps=3)
+            yield f"{family}, dilation: {dilation}", job, {"dilation": dilation}
+        for length in (1, 2, 4, 8, 16):
+            yield f"{family}, median length: {length}", make(4 * sequences, length, taps=3), {}
+
+
+def fast_against_direct(contest: Contest, dtype: str = "float32") -> Iterator[Row]:
+    for workload, job, options in _winograd_jobs(dtype):
+        if not contest.wants(workload):
+            continue
+        fast, direct = job.plan("fast", **options), job.plan("direct", **options)
+        if "Winograd" in str(fast):  # Otherwise both are the same kernel.
+            ours, rival = job.entry(workload, fast), job.entry("direct", direct)
+            yield from probe(contest, ours, [rival], TOLERANCES[dtype])
 
 
 def _with_row_stride(rows: Array, stride: int) -> Any:

@@ -53,6 +53,7 @@ def _small_calls(contest: Contest) -> Iterator[Row]:
         "Whisper": lambda name, n: _whisper(name, 160 * n),
         "padding": lambda name, n: our_padding(name, noise(n, 1000), (0, 3)),
         "convolution": lambda name, n: Convolution.random(1, n, 64, 64, 3).ours(name),
+        "fast convolution": lambda name, n: Convolution.random(1, n, 64, 64, 3).ours(name, "fast"),
     }
     for operator, make in makers.items():
         entries = [make(f"worst small {operator} ({1 << k} rows)", 1 << k) for k in range(1, 12)]
@@ -75,6 +76,11 @@ def run(contest: Contest) -> Iterator[Row]:
         _whisper("Whisper, one 4 min clip", CLIPS * CLIP_SAMPLES),
         Convolution.random(*DENSE["speech"]).ours("speech convolution, batch"),
         Convolution.random(1, 10_000, *layer).ours("speech convolution, one sequence"),
+        Convolution.random(*DENSE["speech"]).ours("speech convolution, batch, fast", "fast"),
+        Convolution.random(1, 10_000, *layer).ours(
+            "speech convolution, one sequence, fast", "fast"
+        ),
+        Convolution.random(*DENSE["wide"]).ours("wide convolution, batch, fast", "fast"),
     ):
         yield from _two_against_one(contest, entry)
 

@@ -70,19 +70,20 @@ def _torch_convolution(name: str, layout: Layout, upstream: Array) -> Entry:
     return Entry(name, lambda: torch.autograd.grad(layout.forward(), leaves, gradient), view)
 
 
-def _our_convolution(workload: str, job: Convolution, upstream: Array) -> Entry:
+def _our_convolution(workload: str, job: Convolution, upstream: Array, algorithm: str) -> Entry:
     values, weight, bias = leaves = [_leaf(a) for a in (job.x.values, job.weight, job.bias)]
     x, gradient = sw.Ragged(values, job.x.offsets), torch.from_numpy(upstream)
 
     def step() -> Any:
-        y = sw.sequence_conv(x, weight, bias, act="relu")
+        y = sw.sequence_conv(x, weight, bias, act="relu", algorithm=algorithm)
         return torch.autograd.grad(y.values, leaves, gradient)
 
     return Entry(workload, step, tuple)
 
 
 def convolution(contest: Contest, shape: str) -> list[Row]:
-    if not contest.wants(workload := f"Forward and backward, convolution, {shape}"):
+    workload = f"Forward and backward, convolution, {shape}"
+    if not contest.wants(fast := f"{workload}, fast"):
         return []
     job = Convolution.random(*DENSE[shape])
     upstream = noise(len(job.x.values), len(job.bias))
@@ -91,5 +92,8 @@ def convolution(contest: Contest, shape: str) -> list[Row]:
         _torch_convolution("packed torch", job.packed(channels_last=False), upstream),
         _torch_convolution("packed torch", job.packed(channels_last=True), upstream),
     ]
-    ours = _our_convolution(workload, job, upstream)
-    return contest.compare([ours], rivals, min_rounds=3, tolerance=RELU_TOLERANCE)
+    ours = [
+        _our_convolution(workload, job, upstream, "direct"),
+        _our_convolution(fast, job, upstream, "fast"),
+    ]
+    return contest.compare(ours, rivals, min_rounds=3, tolerance=RELU_TOLERANCE)
