@@ -10,8 +10,9 @@ import torch
 
 import seqwave as sw
 from bench.contest import Contest, Entry
-from bench.data import Array, noise
+from bench.data import Array, copy_floor, noise
 from bench.results import Row
+from bench.sections.padding import our_padding
 from bench.sections.sweeps import probe
 
 # The shape in memory, the order in which the view takes its axes, and the pad of the view's axes.
@@ -26,6 +27,11 @@ PADDED_VIEWS = {
     "repeat on 20 elements": ((20,), (0,), (500_000,)),
     "repeat on 2 by 2": ((2, 2), (0, 1), (500, 500)),
     "repeat on 2 short rows": ((2, 2), (0, 1), (100_000, 1)),
+}
+# Rows whose length is no multiple of a vector, with their pads.
+ODD_ROWS = {
+    "planes of 250": ((3, 64, 250, 250), (0, 0, 2, 2)),
+    "500 pixels": ((8, 500, 500, 3), (0, 9, 9, 0)),
 }
 # The shape in memory, and the order of axes that makes it [batch, time, channels].
 POOLED_VIEWS = {
@@ -77,6 +83,11 @@ def padding(contest: Contest) -> Iterator[Row]:
             gradient = noise(*np.take(ours(x).shape, np.argsort(axes))).transpose(axes)
             rival = _backward("torch", _indexed_padding(pads, x.shape), x, gradient)
             yield from probe(contest, _backward(workload, ours, x, gradient), [rival], 1e-3)
+
+    for name, (shape, pads) in ODD_ROWS.items():
+        x = noise(*shape)
+        entry = our_padding(f"Padding against a copy: {name}", x, pads)
+        yield from probe(contest, entry, [copy_floor(x, entry.call())], 0)
 
 
 def pooling(contest: Contest) -> Iterator[Row]:

@@ -44,23 +44,25 @@ SQW_INLINE void clear_tile(tile *sums, int64_t scalars, sqw_dtype dtype)
     }
 }
 
-/* add_row for a tile too small to pay for finding the runs. An input's readers come twice in each
- * period, or once. */
+/* An input's first two readers in a row. The rest follow them at whole periods. */
+typedef struct reader_pair {
+    int64_t first, second;
+} reader_pair;
+
+/* add_row for a tile too small to pay for finding the runs. */
 SQW_INLINE void add_short_row(tile *restrict sums, const char *row, const sqw_pad_axis *cell_axis,
-                              sqw_pad_mode mode, int64_t first, int64_t end, int64_t width,
-                              sqw_dtype dtype)
+                              int64_t period, const reader_pair *pairs, int64_t cells,
+                              int64_t width, sqw_dtype dtype)
 {
-    const int64_t period = sqw_pad_period(cell_axis, mode), outputs = sqw_padded_size(cell_axis);
-    for (int64_t input = first; input < end; input++) {
-        const int64_t start = sqw_next_reader(cell_axis, mode, input, 0);
-        const int64_t gap = sqw_next_reader(cell_axis, mode, input, start + 1) - start;
+    const int64_t outputs = sqw_padded_size(cell_axis), stride = cell_axis->padded_stride;
+    for (int64_t i = 0; i < cells; i++) {
+        const int64_t gap = pairs[i].second - pairs[i].first;
         for (int64_t k = 0; k < width; k++) {
             const char *from = row + k * scalar_bytes(dtype);
-            const int64_t at = (input - first) * width + k;
-            for (int64_t output = start; output < outputs; output += period) {
-                add_scalar(sums, at, from + output * cell_axis->padded_stride, dtype);
+            for (int64_t output = pairs[i].first; output < outputs; output += period) {
+                add_scalar(sums, i * width + k, from + output * stride, dtype);
                 if (gap < period && output + gap < outputs)
-                    add_scalar(sums, at, from + (output + gap) * cell_axis->padded_stride, dtype);
+                    add_scalar(sums, i * width + k, from + (output + gap) * stride, dtype);
             }
         }
     }
@@ -73,10 +75,6 @@ SQW_INLINE void add_row(tile *restrict sums, const char *row, const sqw_pad_axis
 {
     const int64_t scalar = scalar_bytes(dtype), stride = cell_axis->padded_stride;
     const int64_t outputs = sqw_padded_size(cell_axis);
-    if ((end - first) * width <= FEW_SCALARS) {
-        add_short_row(sums, row, cell_axis, mode, first, end, width, dtype);
-        return;
-    }
     for (int64_t output = 0; output < outputs;) {
         const sqw_pad_run run = sqw_pad_run_at(cell_axis, mode, output, outputs);
         /* The run's outputs from `low` to `high` - 1 read the tile. */
@@ -153,16 +151,27 @@ SQW_INLINE void gather_row(char *plain, readers *walk, const sqw_pad_geometry *g
 {
     const int last = geometry->rank - 1;
     const sqw_pad_axis cell_axis = geometry->axes[last];
+    const sqw_pad_mode mode = geometry->mode;
     for (int64_t cells; first < end; first += cells) {
         cells = (end - first) * width <= TILE_SCALARS ? end - first : TILE_SCALARS / width;
         tile sums;
         clear_tile(&sums, cells * width, dtype);
+        const bool is_short = cells * width <= FEW_SCALARS;
+        reader_pair pairs[FEW_SCALARS];
+        for (int64_t i = 0; is_short && i < cells; i++) {
+            pairs[i].first = sqw_next_reader(&cell_axis, mode, first + i, 0);
+            pairs[i].second = sqw_next_reader(&cell_axis, mode, first + i, pairs[i].first + 1);
+        }
         rewind_readers(walk, geometry, 0);
         do {
             const char *padded = geometry->padded;
             for (int axis = 0; axis < last; axis++)
                 padded += walk->output[axis] * geometry->axes[axis].padded_stride;
-            add_row(&sums, padded, &cell_axis, geometry->mode, first, first + cells, width, dtype);
+            if (is_short)
+                add_short_row(&sums, padded, &cell_axis, sqw_pad_period(&cell_axis, mode), pairs,
+                              cells, width, dtype);
+            else
+                add_row(&sums, padded, &cell_axis, mode, first, first + cells, width, dtype);
         } while (advance_readers(walk, geometry));
         store_tile(&sums, plain + first * cell_axis.plain_stride, cell_axis.plain_stride, cells,
                    width, dtype);

@@ -14,7 +14,7 @@ enum {
     STRIP_VECTORS = 64,
     INNER_ROWS = 16,
     OUTER_ROWS = 64 * INNER_ROWS,
-    FEW_COLUMNS = 3, /* too few to pay for a transpose */
+    FEW_COLUMNS = 3, /* too few to be worth a vector */
 };
 
 /* From here on, a strip has at most STRIP_VECTORS vectors of columns. */
@@ -136,10 +136,15 @@ SQW_INLINE real reduce_one_column(strip x, bool maximum)
                                             LANES, INNER_ROWS));
             outer = reduce_serially(maximum, outer, (const char *)lanes, REAL_BYTES, LANES);
         }
-        for (; row < end; row += INNER_ROWS)
-            outer = combine(maximum, outer,
-                            reduce_serially(maximum, none, address(&x, row, 0), x.row_stride,
-                                            sqw_min(INNER_ROWS, end - row)));
+        for (; end - row >= INNER_ROWS; row += INNER_ROWS) /* a constant count unrolls */
+            outer = combine(
+                maximum, outer,
+                reduce_serially(maximum, none, address(&x, row, 0), x.row_stride, INNER_ROWS));
+        if (row < end)
+            outer = combine(
+                maximum, outer,
+                reduce_serially(maximum, none, address(&x, row, 0), x.row_stride, end - row));
+        row = end;
         result = combine(maximum, result, outer);
     }
     vstore(lanes, result);
@@ -148,7 +153,7 @@ SQW_INLINE real reduce_one_column(strip x, bool maximum)
 
 SQW_INLINE void reduce(strip x, bool maximum, vec *result)
 {
-    if (!sqw_is_time_minor(&x)) {
+    if (x.columns > FEW_COLUMNS && !sqw_is_time_minor(&x)) {
         reduce_columns(x, maximum, false, result);
         return;
     }
