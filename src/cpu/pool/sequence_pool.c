@@ -79,25 +79,23 @@ static void simplify_axes(sqw_pool_geometry *geometry, sqw_pool_operand by)
     geometry->rank = last + 1;
 }
 
-static sqw_pool_strip strip_of(const pool_work *work, sqw_pool_operand operand, int64_t sequence,
-                               int64_t plane, int64_t first, int64_t end)
+SQW_INLINE sqw_pool_strip strip_of(const pool_work *work, sqw_pool_operand operand,
+                                   int64_t sequence, int64_t plane, int64_t first, int64_t end)
 {
     const sqw_pool_geometry *geometry = &work->geometry;
     const int last = geometry->rank - 1;
-    sqw_pool_strip s = {NULL, geometry->time.size, end - first, geometry->time.strides[operand],
-                        geometry->axes[last].strides[operand]};
-    int64_t offset = first * s.column_stride + sequence * geometry->batch.strides[operand];
+    const int64_t row_stride = geometry->time.strides[operand];
+    const int64_t column_stride = geometry->axes[last].strides[operand];
+    int64_t rows = operand == SQW_POOL_OUTPUT ? 1 : geometry->time.size;
+    int64_t offset = first * column_stride + sequence * geometry->batch.strides[operand];
     if (last)
         offset += sqw_pool_offset(geometry->axes, last, operand, plane);
-    if (operand == SQW_POOL_OUTPUT) {
-        s.rows = 1;
-    } else if (work->offsets) {
-        s.rows = work->offsets[sequence + 1] - work->offsets[sequence];
-        offset += work->offsets[sequence] * s.row_stride;
+    if (work->offsets && operand != SQW_POOL_OUTPUT) {
+        rows = work->offsets[sequence + 1] - work->offsets[sequence];
+        offset += work->offsets[sequence] * row_stride;
     }
-    if (s.rows && geometry->data[operand])
-        s.data = geometry->data[operand] + offset;
-    return s;
+    char *data = rows && geometry->data[operand] ? geometry->data[operand] + offset : NULL;
+    return (sqw_pool_strip){data, rows, end - first, row_stride, column_stride};
 }
 
 static void pool_strips(const void *context, int64_t first, int64_t end, int thread)
@@ -109,6 +107,7 @@ static void pool_strips(const void *context, int64_t first, int64_t end, int thr
     for (int64_t sequence = first / work->strips / work->planes; first < end; strip = 0) {
         const int64_t count = sqw_min(work->strips - strip, end - first);
         sqw_pool_strip strips[SQW_POOL_OPERANDS];
+        UNROLL
         for (int i = 0; i < SQW_POOL_OPERANDS; i++)
             strips[i] = strip_of(work, i, sequence, plane, strip * work->strip_columns,
                                  sqw_min((strip + count) * work->strip_columns, columns));

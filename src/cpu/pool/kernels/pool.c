@@ -9,14 +9,29 @@ SQW_INLINE void store(const strip *s, int64_t row, int64_t column, vec a)
     store_strided(address(s, row, column), s->column_stride, a, s->columns - column);
 }
 
-static void find_sums(strip x, vec *sums)
+__attribute__((noinline)) static void find_sums(const strip *x, vec *sums)
 {
-    reduce(x, false, sums);
+    reduce(*x, false, sums);
 }
 
-static void find_maxima(strip x, vec *maxima)
+__attribute__((noinline)) static void find_maxima(const strip *x, vec *maxima)
 {
-    reduce(x, true, maxima);
+    reduce(*x, true, maxima);
+}
+
+/* A short sequence is reduced in line, since setting up the cascade would take longer. */
+SQW_INLINE void reduce_rows(const strip *x, bool maximum, vec *result)
+{
+    if (x->rows > INNER_ROWS || x->column_stride != REAL_BYTES) {
+        (maximum ? find_maxima : find_sums)(x, result);
+        return;
+    }
+    for (int64_t column = 0; column < x->columns; column += LANES) {
+        vec inner = identity(maximum);
+        for (int64_t row = 0; row < x->rows; row++)
+            inner = combine(maximum, inner, load(x, row, column));
+        *result++ = inner;
+    }
 }
 
 static vec divisor(sqw_pool_type type, int64_t rows)
@@ -31,12 +46,14 @@ static int64_t chosen_row(sqw_pool_type type, int64_t rows)
     return type == SQW_POOL_FIRST ? 0 : type == SQW_POOL_LAST ? rows - 1 : -1;
 }
 
-static void pool_strip(const sqw_pool_problem *pool, strip x, strip y)
+SQW_INLINE void pool_strip(const sqw_pool_problem *pool, strip x, strip y)
 {
     const int64_t chosen = chosen_row(pool->type, x.rows);
     vec reduced[STRIP_VECTORS];
-    if (chosen < 0)
-        (pool->type == SQW_POOL_MAX ? find_maxima : find_sums)(x, reduced);
+    if (pool->type == SQW_POOL_MAX)
+        reduce_rows(&x, true, reduced);
+    else if (chosen < 0)
+        reduce_rows(&x, false, reduced);
     for (int64_t column = 0, v = 0; column < x.columns; column += LANES, v++) {
         if (x.rows <= 0)
             store(&y, 0, column, vset((real)pool->pad_value));
@@ -58,8 +75,9 @@ static void forward(const sqw_pool_problem *pool, const strip *strips)
 }
 
 /* Gives every row the same `values`. */
-static void fill(strip s, const vec *values)
+static void fill(const strip *target, const vec *values)
 {
+    const strip s = *target;
     if (!sqw_is_time_minor(&s)) {
         for (int64_t row = 0; row < s.rows; row++)
             for (int64_t column = 0, v = 0; column < s.columns; column += LANES, v++)
@@ -73,7 +91,7 @@ static void fill(strip s, const vec *values)
     }
 }
 
-static void clear(strip s)
+static void clear(const strip *s)
 {
     static const vec zeros[STRIP_VECTORS];
     fill(s, zeros);
@@ -101,12 +119,12 @@ static int64_t find_maximum(strip column, real maximum)
 }
 
 /* The first row that equals the maximum, or is NaN, gets the gradient. The others get zero. */
-static void max_backward(strip x, vec *gradient, strip grad_x)
+SQW_INLINE void max_backward(strip x, vec *gradient, strip grad_x)
 {
     vec maxima[STRIP_VECTORS];
-    find_maxima(x, maxima);
+    reduce_rows(&x, true, maxima);
     if (sqw_is_time_minor(&x)) {
-        clear(grad_x);
+        clear(&grad_x);
         for (int64_t column = 0; column < x.columns; column++) {
             const int64_t row = find_maximum(columns_of(x, column, 1), ((real *)maxima)[column]);
             *(real *)address(&grad_x, row, column) = ((real *)gradient)[column];
@@ -124,7 +142,7 @@ static void max_backward(strip x, vec *gradient, strip grad_x)
     }
 }
 
-static void backward_strip(sqw_pool_type type, strip x, strip grad_y, strip grad_x)
+SQW_INLINE void backward_strip(sqw_pool_type type, strip x, strip grad_y, strip grad_x)
 {
     vec gradient[STRIP_VECTORS];
     for (int64_t column = 0, v = 0; column < x.columns; column += LANES, v++)
@@ -133,9 +151,9 @@ static void backward_strip(sqw_pool_type type, strip x, strip grad_y, strip grad
     if (type == SQW_POOL_MAX) {
         max_backward(x, gradient, grad_x);
     } else if (chosen < 0) {
-        fill(grad_x, gradient);
+        fill(&grad_x, gradient);
     } else {
-        clear(grad_x);
+        clear(&grad_x);
         for (int64_t column = 0, v = 0; column < x.columns; column += LANES, v++)
             store(&grad_x, chosen, column, gradient[v]);
     }

@@ -27,9 +27,8 @@ SQW_INLINE char *address(const strip *s, int64_t row, int64_t column)
 
 SQW_INLINE strip columns_of(strip s, int64_t first, int64_t limit)
 {
-    s.data = s.rows ? address(&s, 0, first) : NULL;
-    s.columns = sqw_min(s.columns - first, limit);
-    return s;
+    return (strip){s.rows ? address(&s, 0, first) : NULL, s.rows, sqw_min(s.columns - first, limit),
+                   s.row_stride, s.column_stride};
 }
 
 SQW_INLINE vec load(const strip *s, int64_t row, int64_t column)
