@@ -67,7 +67,7 @@ class ConvForward:
 
     def __call__(self, input: Array, weight: Array, bias: Array | None) -> Array:
         layer = self.layer
-        if _are_plain(input, weight, bias):
+        if _is_large(input) and _are_plain(input, weight, bias):
             geometry = layer.stride, layer.padding, layer.dilation, layer.groups, layer.padding_mode
             try:
                 kernel = _kernel(self.algorithm, weight.shape, *geometry)
@@ -78,6 +78,11 @@ class ConvForward:
                     return _Convolution.apply(kernel, shape, input, weight, bias)
                 return kernel.forward(shape, input, weight, bias)
         return _torch_conv_forward(layer, input, weight, bias)
+
+
+def _is_large(x: Array) -> bool:
+    """Asks no tracer for a size, because that would become a guard."""
+    return type(x) in _PLAIN_TYPES and not _is_intercepted() and x.numel() > SMALL_INPUT
 
 
 def _are_plain(*tensors: Array | None) -> bool:
@@ -117,7 +122,7 @@ class _Kernel(NamedTuple):
     def output_shape(self, x: Array, bias: Array | None) -> tuple[int, ...] | None:
         """None if torch is faster, or has an error to raise."""
         shape = x.shape
-        if len(shape) not in (2, 3) or shape[-2] != self.channels or x.numel() <= SMALL_INPUT:
+        if len(shape) not in (2, 3) or shape[-2] != self.channels:
             return None
         if bias is not None and bias.shape != (self.filters,):
             return None
