@@ -286,6 +286,6 @@ def test_bad_arguments():
 
 
 def test_from_conv1d_takes_an_accelerated_layer():
-    ours, theirs = twins(lambda: nn.Conv1d(4096, 4096, 7, padding=300, groups=4096))
-    x = torch.randn(4096, 9)
+    ours, theirs = twins(lambda: nn.Conv1d(128, 128, 7, padding=300, groups=128))
+    x = torch.randn(128, 9)
     assert relative_error(sw.SequenceConv.from_conv1d(ours)(x.T).T, theirs(x).detach()) < 1e-5

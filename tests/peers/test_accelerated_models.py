@@ -5,7 +5,7 @@ import torch
 import transformers
 from signals import data_path, read_float, relative_error
 
-from seqwave.torch import accelerate
+from seqwave.torch import _accelerate, accelerate
 
 
 @pytest.fixture(autouse=True)
@@ -48,14 +48,28 @@ def test_whisper():
     assert actual == expected and "your country" in actual
 
 
-def test_wav2vec2():
+@pytest.fixture
+def every_layer(monkeypatch):
+    """A switch that gives seqwave also the layers on which torch is as fast."""
+
+    def switch():
+        monkeypatch.setattr(_accelerate, "_least_rows", lambda *_: 1)
+        _accelerate._kernel.cache_clear()
+
+    yield switch
+    _accelerate._kernel.cache_clear()
+
+
+def test_wav2vec2(every_layer):
     cls = transformers.Wav2Vec2ForCTC
     model, processor, inputs = pretrained(cls, "facebook/wav2vec2-base-960h")
     before, after = model(**inputs).logits, accelerate(model)(**inputs).logits
-    assert_only_rounding_differs(after, before, 1e-4)
-    expected, actual = processor.batch_decode(torch.cat([before, after]).argmax(-1))
+    every_layer()
+    forced = model(**inputs).logits
+    assert_only_rounding_differs(forced, before, 1e-4)
+    expected, *actual = processor.batch_decode(torch.cat([before, after, forced]).argmax(-1))
     print(actual)
-    assert actual == expected and "YOUR COUNTRY" in actual
+    assert actual == [expected, expected] and "YOUR COUNTRY" in expected
 
 
 def test_hifigan():

@@ -30,8 +30,10 @@ CACHED_SHAPES = 1024
 # is far ahead of torch's, and where it is only a little ahead.
 FEW_ROWS, MANY_ROWS = 256, 1024
 WEIGHTS_PER_ROW = 1500  # A weight that outgrows the caches takes more rows still.
-# With more channels in a group, only Winograd's method beats torch.
-MOST_DIRECT_CHANNELS = 128
+# With more channels than this, transposing them costs what seqwave's kernel gains, unless
+# Winograd's method saves many multiplications or torch has no tuned kernel.
+WIDE = 128
+TUNED_DEPTHWISE_TAPS = 13
 # Up to this many input elements, torch calls a plain GEMM and has less overhead than seqwave.
 SMALL_INPUT = 20480
 
@@ -183,26 +185,35 @@ def _kernel(algorithm: str, weight_shape: tuple[int, ...], *geometry: Any) -> _K
         plan = Operator("sequence_conv", options).create("float32", CPU, (weight,))
     except (TypeError, ValueError):  # such as circular padding
         return None
-    stride, is_winograd = options["stride"], "Winograd" in _core.plan_text(plan)
-    is_gemm = taps <= stride  # No row is read twice.
-    if is_gemm or (channels > MOST_DIRECT_CHANNELS and not is_winograd):
+    rows = _least_rows(weight_shape, options, "Winograd" in _core.plan_text(plan))
+    if rows is None or options["padding_end"] < 0:  # torch has an error for the latter.
         return None
-    if options["padding_end"] < 0:  # which torch refuses
-        return None
-    is_depthwise = channels == 1 and options["groups"] > 1
-    rows = FEW_ROWS if is_depthwise or (is_winograd and stride == 1) else MANY_ROWS
     return _Kernel(
         plan,
         channels * options["groups"],
         filters,
         (taps - 1) * options["dilation"] + 1,
         (-options["padding_start"], options["padding_end"]),
-        stride,
+        options["stride"],
         options["dilation"],
         options["groups"],
         layer.padding_mode,
-        max(rows, math.prod(weight_shape) // WEIGHTS_PER_ROW),
+        rows,
     )
+
+
+def _least_rows(shape: tuple[int, ...], options: dict[str, Any], is_winograd: bool) -> int | None:
+    """The output rows from which seqwave is faster with a weight of this shape, if it ever is."""
+    (_, channels, taps), stride, groups = shape, options["stride"], options["groups"]
+    if taps <= stride:  # No row is read twice, so the layer is one GEMM.
+        return None
+    if channels == 1 and groups > 1:
+        torch_is_tuned = taps <= TUNED_DEPTHWISE_TAPS and options["dilation"] == 1
+        return None if groups > WIDE and torch_is_tuned else FEW_ROWS
+    if channels > WIDE and not (is_winograd and taps >= 2 * stride):
+        return None
+    rows = FEW_ROWS if is_winograd and stride == 1 else MANY_ROWS
+    return max(rows, math.prod(shape) // WEIGHTS_PER_ROW)
 
 
 class _Convolution(torch.autograd.Function):
