@@ -139,6 +139,7 @@ static void reverse(tile *t, sqw_copy_axis *axis)
     *axis = (sqw_copy_axis){axis->size, -axis->to_stride, -axis->from_stride};
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): `to` is written through the tile
 void sqw_copy_matrix(char *to, const char *from, sqw_copy_axis a, sqw_copy_axis b, int64_t cell)
 {
     const bool along_a = llabs(a.to_stride) < llabs(b.to_stride);
