@@ -1,6 +1,6 @@
 /* Every operator fits in a small stack, as OMP_STACKSIZE or a host's own threads may give it. */
 #include <pthread.h>
-#include <sys/mman.h>
+#include <stdlib.h>
 
 #include "support/specimens.h"
 #include "support/support.h"
@@ -35,9 +35,9 @@ static void *use_the_operator(void *argument)
 
 static int64_t stack_used_by(trial *t)
 {
-    unsigned char *stack =
-        mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_true(stack != MAP_FAILED);
+    unsigned char *stack = aligned_alloc(ALLOWED_BYTES, STACK_BYTES);
+    if (!stack)
+        FAIL("no memory for a stack");
     memset(stack, PAINT, STACK_BYTES);
     pthread_attr_t attributes;
     pthread_t thread;
@@ -51,7 +51,7 @@ static int64_t stack_used_by(trial *t)
     while (*deepest == PAINT)
         deepest++;
     const int64_t used = t->top - (const char *)deepest;
-    assert_int_equal(munmap(stack, STACK_BYTES), 0);
+    free(stack);
     return used;
 }
 
