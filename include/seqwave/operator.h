@@ -70,7 +70,8 @@ enum {
     SQW_REDUCES = 4,    /* each sequence gives one row, so the output is dense */
     SQW_STREAMS = 8,    /* it can be streamed, though some options may prevent that */
     /* Only from sqw_plan_traits: sqw_backward saves work if it is given the forward output. */
-    SQW_BACKWARD_USES_OUTPUT = 16
+    SQW_BACKWARD_USES_OUTPUT = 16,
+    SQW_ANY_DTYPE = 32 /* sqw_run only copies elements, so they may have any type */
 };
 
 typedef struct sqw_operator_info {

@@ -15,6 +15,7 @@ class OperatorInfo(TypedDict):
     is_linear: bool
     any_length: bool
     reduces: bool
+    any_dtype: bool
 
 class FeaturesInfo(TypedDict):
     dtype: str

@@ -46,7 +46,7 @@ class Table:
     def __init__(self, info: _core.OperatorInfo) -> None:
         self.name, self.summary = info["name"], info["summary"]
         self.is_linear, self.reduces = info["is_linear"], info["reduces"]
-        self.any_length = info["any_length"]
+        self.any_length, self.any_dtype = info["any_length"], info["any_dtype"]
 
         options = [Option(**fields) for fields in info["options"]]
         # Callers never give the input's type as an option, because the input has it.

@@ -47,10 +47,11 @@ static PyObject *describe_operator(const sqw_operator_info *op)
     PyObject *options = PyList_New(0);
     for (int i = 0; options && sqw_option_at(op, i); i++)
         append_or_clear(&options, describe_option(sqw_option_at(op, i)));
-    return Py_BuildValue("{ss ss sN sO sO sO}", "name", op->name, "summary", op->summary, "options",
-                         options, "is_linear", has_flag(op->traits, SQW_IS_LINEAR), "any_length",
-                         has_flag(op->traits, SQW_ANY_LENGTH), "reduces",
-                         has_flag(op->traits, SQW_REDUCES));
+    return Py_BuildValue("{ss ss sN sO sO sO sO}", "name", op->name, "summary", op->summary,
+                         "options", options, "is_linear", has_flag(op->traits, SQW_IS_LINEAR),
+                         "any_length", has_flag(op->traits, SQW_ANY_LENGTH), "reduces",
+                         has_flag(op->traits, SQW_REDUCES), "any_dtype",
+                         has_flag(op->traits, SQW_ANY_DTYPE));
 }
 
 static PyObject *operators(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))

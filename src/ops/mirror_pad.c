@@ -91,7 +91,7 @@ static sqw_status check_length(const sqw_problem *base, int64_t sequence, int64_
 }
 
 const sqw_operator sqw_mirror_pad_operator = {
-    .info = {"mirror_pad", "Pad an array with its own mirror image", SQW_IS_LINEAR},
+    .info = {"mirror_pad", "Pad an array with its own mirror image", SQW_IS_LINEAR | SQW_ANY_DTYPE},
     .table = {option_table, SQW_COUNT(option_table), sizeof(options_type),
               SQW_SIZE_THROUGH(options_type, mode)},
     .problem_size = sizeof(sqw_mirror_pad_problem),

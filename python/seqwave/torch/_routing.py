@@ -23,9 +23,6 @@ from seqwave._tables import Table
 from seqwave.torch import _framework, _schemas
 from seqwave.torch._custom_ops import CUSTOM_OPS, check_constants
 
-# These only copy elements, so autocast leaves their type alone.
-_NO_ARITHMETIC = ("mirror_pad",)
-
 
 class _TensorOffsets(Offsets):
     """Offsets that an operator returned. While a graph is traced, they have no values."""
@@ -159,7 +156,7 @@ def _constants(operator: Operator, device: Any) -> dict[str, Array]:
 def _autocast(table: Table, tensors: dict[str, Array]) -> dict[str, Array]:
     """On a GPU, an operator with weights runs in half precision. Other arithmetic is float32."""
     device = tensors["x"].device.type
-    if device == "meta" or not torch.is_autocast_enabled(device) or table.name in _NO_ARITHMETIC:
+    if device == "meta" or not torch.is_autocast_enabled(device) or table.any_dtype:
         return tensors
     halved = device == "cuda" and "weight" in table.arrays
     dtype = torch.get_autocast_dtype(device) if halved else torch.float32
