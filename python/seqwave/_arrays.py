@@ -112,6 +112,23 @@ class Constant(NamedTuple):
     def tensor(self) -> _core.Tensor:
         return _core.tensor(NUMPY.plain("values", self.values), self.dtype)
 
+    def frozen(self, key: str) -> FrozenConstant:
+        values = self.values
+        return FrozenConstant(key, self.dtype, values.dtype, values.shape, values.tobytes())
+
+
+class FrozenConstant(NamedTuple):
+    """The constant of the option `key`, in a form that a cache can hash and compare."""
+
+    key: str
+    dtype: str
+    host_dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    data: bytes
+
+    def thawed(self) -> Constant:
+        return Constant(self.dtype, np.frombuffer(self.data, self.host_dtype).reshape(self.shape))
+
 
 def host_integers(name: str, x: object) -> NDArray[np.int64]:
     """A fresh int64 array from nested lists or an array. One on a GPU is waited for."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -34,20 +35,38 @@ class Features(Plan):
     Ragged(float32 [146, 40], lengths=[98, 48])
     """
 
+    _settings: str | None = None
+
     def __init__(self, preset: str, **overrides: Any) -> None:
         self._resolve({"preset": _options.text("preset", preset)}, overrides)
 
     def _resolve(self, base: dict[str, str], overrides: dict[str, Any]) -> None:
-        lines, tensors = [], {}
+        lines, constants = [], {}
         for key, value in overrides.items():
             if key in _TABLE.arrays and not isinstance(value, str | None):
-                tensors[_TABLE.arrays[key].key] = Constant.of(key, value).tensor()
+                constants[_TABLE.arrays[key].key] = Constant.of(key, value)
             else:
                 lines.append(_setting(key, value))
-        plan = _core.create(_TABLE.name, {**base, "overrides": "\n".join(lines), **tensors}, CPU)
-        # The settings hold the arrays too, so they are all that a pickle or a GPU's plan needs.
-        self._operator = Operator(_TABLE.name, {"settings": _core.features_settings(plan)}, {})
-        self._operator.keep(plan, self._default_dtype)
+        self._make({**base, "overrides": "\n".join(lines)}, constants)
+
+    def _make(
+        self, options: dict[str, str], constants: dict[str, Constant], known: Container[str] = ()
+    ) -> None:
+        self._operator = Operator(_TABLE.name, options, constants)
+        plan = self._operator.create(self._default_dtype, CPU)
+        # The resolved settings are all that a pickle or a GPU's plan needs. But arrays, which
+        # settings hold as lists with commas, take long to write, so those stay as they were given.
+        if not constants and "," not in options.get("settings", ""):
+            self._operator = Operator(_TABLE.name, {"settings": _core.features_settings(plan)}, {})
+        self._operator.keep(plan, self._default_dtype, known)
+
+    def _with_dtype(self, dtype: Any) -> Features:
+        """This plan with another type of result. It warns only of what that type changes."""
+        options, features = self._operator.options, Features.__new__(Features)
+        overrides = f"{options.get('overrides', '')}\n{_setting('dtype', dtype)}"
+        known = _core.plan_warnings(self._host_plan())
+        features._make(options | {"overrides": overrides}, self._operator.constants or {}, known)
+        return features
 
     @classmethod
     def from_settings(cls, settings: str, **overrides: Any) -> Features:
@@ -73,7 +92,11 @@ class Features(Plan):
     @property
     def settings(self) -> str:
         """Every resolved value, as versioned `key=value` text."""
-        return str(self._operator.options["settings"])
+        if "overrides" not in self._operator.options:
+            return str(self._operator.options["settings"])
+        if self._settings is None:
+            self._settings = _core.features_settings(self._host_plan())
+        return self._settings
 
     def filterbank(self, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """The mel bank as a matrix `[n_mels, n_fft//2 + 1]`, in float32 or float64."""
@@ -113,6 +136,11 @@ class Features(Plan):
 
     def __repr__(self) -> str:
         return f"Features({', '.join(f'{key}={value}' for key, value in self._info().items())})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state["attributes"].pop("_settings", None)
+        return state
 
     def _host_plan(self) -> _core.Plan:
         return self._operator.plan(self._default_dtype, CPU)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Container
 from typing import Any, TypeAlias
 
 from seqwave import _core
-from seqwave._arrays import Constant
+from seqwave._arrays import Constant, FrozenConstant
 from seqwave._frameworks import CPU
 from seqwave._options import Options
 from seqwave._tables import TABLES
@@ -35,8 +36,17 @@ class Operator:
         self.constants = constants
         self._plans: dict[tuple[str | None, int], _core.Plan] = {}
 
-    def plan(self, dtype: str, device: int, run_arrays: RunArrays = ()) -> _core.Plan:
-        """The plan for input of this type on this device."""
+    def plan(
+        self,
+        dtype: str,
+        device: int,
+        run_arrays: RunArrays = (),
+        copied: tuple[FrozenConstant, ...] = (),
+    ) -> _core.Plan:
+        """The plan for input of this type on this device.
+
+        `copied` holds those arrays of a plain function that C takes only when it makes a plan.
+        """
         table, options = self.table, self.options
         typed = dtype if table.input_type else None
         if self.constants is None:
@@ -46,7 +56,7 @@ class Operator:
                 if options.get(name) == 0:
                     zeros += repr(options[name])
             return _cached_plan(
-                table.name, typed, device, tuple(options.items()), run_arrays, zeros
+                table.name, typed, device, tuple(options.items()), run_arrays, copied, zeros
             )
         key = (typed, device)
         if key not in self._plans:
@@ -59,9 +69,9 @@ class Operator:
         """Makes the CPU's plan now, so that errors and warnings come where the options stand."""
         self.keep(self.create(dtype, CPU, run_arrays), dtype)
 
-    def keep(self, plan: _core.Plan, dtype: str) -> None:
-        """Takes a plan that was made for the CPU, and shows its warnings."""
-        warn_of_options(plan, again=True)
+    def keep(self, plan: _core.Plan, dtype: str, known: Container[str] = ()) -> None:
+        """Takes a plan that was made for the CPU, and shows its warnings, except `known` ones."""
+        warn_of_options(plan, again=True, known=known)
         self._plans[dtype if self.table.input_type else None, CPU] = plan
 
     def any_plan(self) -> _core.Plan | None:
@@ -90,8 +100,10 @@ def _cached_plan(
     device: int,
     options: tuple[tuple[str, Any], ...],
     run_arrays: RunArrays,
+    copied: tuple[FrozenConstant, ...],
     _zeros: str,
 ) -> _core.Plan:
-    plan = Operator(name, dict(options)).create(dtype, device, run_arrays)
+    constants = {constant.key: constant.thawed() for constant in copied}
+    plan = Operator(name, dict(options), constants).create(dtype, device, run_arrays)
     warn_of_options(plan, again=False)
     return plan

@@ -1,4 +1,7 @@
-"""Options as plain Python values, fit for a cache key and a pickle. C judges their ranges."""
+"""Options as plain Python values, fit for a cache key and a pickle. C judges their ranges.
+
+torch.compile traces these functions, and in torch 2.6 it cannot follow `isinstance(x, A | B)`.
+"""
 
 import numbers
 import operator
@@ -23,7 +26,7 @@ def _wrong_type(name: str, value: object, wanted: str) -> TypeError:
 
 def integer(name: str, value: Any) -> int:
     if type(value) is not int:
-        if isinstance(value, bool | np.bool_):
+        if isinstance(value, (bool, np.bool_)):
             raise _wrong_type(name, value, "an integer")
         try:
             value = operator.index(value)
@@ -56,7 +59,7 @@ def real(name: str, value: object) -> float:
 def flag(name: str, value: object) -> bool:
     if value is True or value is False:
         return value
-    if isinstance(value, np.bool_ | numbers.Integral) and value in (0, 1):
+    if isinstance(value, (np.bool_, numbers.Integral)) and value in (0, 1):
         return bool(value)
     raise _wrong_type(name, value, "True or False")
 
@@ -70,12 +73,12 @@ def text(name: str, value: object) -> str:
 
 
 def _is_int_pair(pair: object) -> bool:
-    return isinstance(pair, list | tuple) and [type(item) for item in pair] == [int, int]
+    return isinstance(pair, (list, tuple)) and [type(item) for item in pair] == [int, int]
 
 
 def pairs(name: str, value: object) -> tuple[tuple[int, int], ...]:
     # Plain lists skip NumPy, which is slower and which torch.compile cannot treat as a constant.
-    if isinstance(value, list | tuple) and value and all(map(_is_int_pair, value)):
+    if isinstance(value, (list, tuple)) and value and all(map(_is_int_pair, value)):
         return tuple((integer(name, before), integer(name, after)) for before, after in value)
     array = host_integers(name, value)
     if array.ndim != 2 or array.shape[1] != 2:
@@ -86,7 +89,8 @@ def pairs(name: str, value: object) -> tuple[tuple[int, int], ...]:
 def output_length(length: object) -> Length:
     if length is None:
         return None
-    if isinstance(length, Sequence) or getattr(length, "shape", None):
+    is_number = isinstance(length, int)  # as a symbolic size is, which has no attributes to ask
+    if not is_number and (isinstance(length, Sequence) or getattr(length, "shape", None)):
         return host_integers("length", length)
     if (samples := integer("length", length)) < 0:
         raise ValueError(f"length is {samples}, but must not be negative")

@@ -42,19 +42,18 @@ def _prepare(
     if not arrays:
         return operator.plan(values.dtype, values.device), values, tensors
 
-    table, run_arrays, constants = operator.table, [], {}
+    table, run_arrays, constants = operator.table, [], []
     for role, array in arrays.items():
         operand, option = Operand(role, array), table.arrays[role]
         if option.per_run:
             tensors[role] = operand.tensor
             run_arrays.append((role, operand.dtype, array.shape))
         elif operand.device in (CPU, values.device):
-            constants[option.key] = Constant.of(role, array)
+            constants.append(Constant.of(role, array).frozen(option.key))
         else:
             raise ValueError(f"{role} is on cuda:{operand.device}, but the input is not")
-    if constants:  # C takes these only when it makes a plan, so this call needs a plan of its own.
-        operator = Operator(table.name, operator.options, constants)
-    return operator.plan(values.dtype, values.device, tuple(run_arrays)), values, tensors
+    plan = operator.plan(values.dtype, values.device, tuple(run_arrays), tuple(constants))
+    return plan, values, tensors
 
 
 def _run(plan: _core.Plan, tensors: dict[str, _core.Tensor], x: Operand, backward: bool) -> None:
@@ -141,6 +140,11 @@ def forward(
             return out
         result = own
     return Ragged._of(result, offsets) if offsets else result
+
+
+def backward_uses_output(operator: Operator, x: Array | Ragged, arrays: Arrays) -> bool:
+    """Whether `backward` is quicker if it is given the result."""
+    return _core.backward_uses_output(_prepare(operator, x, arrays)[0])
 
 
 def backward(

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqwave import _arrow, _core
+from seqwave import _arrow, _core, _padded
 from seqwave._arrays import adopt, host_integers, untracked
 from seqwave._frameworks import CPU, Array
+from seqwave._not_an_array import NotAnArray
 from seqwave._offsets import Offsets, from_lengths
 from seqwave._options import integer
+from seqwave._warnings import warn
+
+_WIDEST_LIKELY_ROW = 8193  # the bins of a large spectrum, and half a second of speech
+_SQUEEZE = "squeeze the channel axis with x.squeeze(0)"
+_TRANSPOSE = "transpose each array, or mix its channels"
 
 
-class Ragged:
+class Ragged(NotAnArray):
     """Sequences of different lengths, laid end to end along axis 0 of one array.
 
     Sequence `i` is `values[offsets[i]:offsets[i + 1]]`. The offsets rise from 0 to `len(values)`,
@@ -28,9 +35,13 @@ class Ragged:
     (3, [3, 0, 1], [1, 2, 3])
     """
 
-    __slots__ = ("_offsets", "_values")
+    __slots__ = ("_offsets", "_sequences", "_values")
 
     def __init__(self, values: Array, offsets: Array) -> None:
+        self._sequences: Any = None  # torch's views, once a gradient needs them
+        if isinstance(offsets, Offsets):  # from _of
+            self._values, self._offsets = values, offsets
+            return
         framework, self._values = adopt("values", values)
         if isinstance(offsets, list | tuple) and len(offsets) > 1 and isinstance(offsets[0], list):
             raise ValueError(f"offsets has {len(offsets)} LoD levels, but must have one")
@@ -48,9 +59,7 @@ class Ragged:
     @classmethod
     def _of(cls, values: Array, offsets: Offsets) -> Ragged:
         """From parts that are known to fit each other."""
-        batch = cls.__new__(cls)
-        batch._values, batch._offsets = values, offsets
-        return batch
+        return cls(values, offsets)  # torch 2.6 cannot compile a call of __new__
 
     @property
     def values(self) -> Array:
@@ -98,7 +107,8 @@ class Ragged:
         return len(self.offsets) - 1
 
     def __iter__(self) -> Iterator[Array]:
-        return (self._values[a:b] for a, b in itertools.pairwise(self.offsets.tolist()))
+        framework, values = adopt("values", self._values)
+        return iter(framework.split(values, self.lengths.tolist()))
 
     @overload
     def __getitem__(self, index: slice) -> Ragged: ...
@@ -118,7 +128,14 @@ class Ragged:
         if not -len(self) <= index < len(self):
             raise IndexError(f"index is {index}, but the batch has {len(self)} sequences")
         index %= len(self)
-        return self._values[int(self.offsets[index]) : int(self.offsets[index + 1])]
+        values, offsets = self._values, self.offsets
+        if getattr(values, "requires_grad", False):
+            from seqwave.torch._sequences import Sequences
+
+            if Sequences.serves(values):
+                self._sequences = self._sequences or Sequences()
+                return self._sequences.get(values, offsets, index)
+        return values[int(offsets[index]) : int(offsets[index + 1])]
 
     def __repr__(self) -> str:
         lengths = np.array2string(self.lengths, separator=", ", threshold=12)
@@ -146,10 +163,8 @@ class Ragged:
                 raise TypeError(f"arrays[{i}] is {array.dtype}, but arrays[0] is {first.dtype}")
             if framework.device(array) != framework.device(first):
                 raise ValueError(f"arrays[{i}] is on {array.device}, arrays[0] on {first.device}")
-            if not array.ndim or array.shape[1:] != first.shape[1:]:
-                wanted = ", ".join(["length", *map(str, first.shape[1:])])
-                raise ValueError(f"arrays[{i}] has shape {list(array.shape)}, not [{wanted}]")
         sequences = [array for _, array in adopted]
+        _check_rows(sequences)
         offsets = [0, *itertools.accumulate(len(array) for array in sequences)]
         return cls(framework.concatenate(sequences), offsets)
 
@@ -167,9 +182,9 @@ class Ragged:
                 f"x has shape {list(x.shape)} and lengths {list(counts.shape)}, "
                 "but they must be [sequences, longest, ...] and [sequences]"
             )
-        mask = _valid_rows(counts, x.shape[1])
         offsets = from_lengths("lengths", counts)
-        return cls(x[framework.from_host(mask, framework.device(x))], offsets)
+        _padded.check_room(counts, x.shape[1], "; time must be axis 1" if x.ndim > 2 else "")
+        return cls(_padded.unpad(framework, x, counts), offsets)
 
     def to_padded(self, fill: complex = 0, length: int | None = None) -> Array:
         """`[S, length, ...]`, with `fill` after each sequence. By default the longest just fits.
@@ -178,20 +193,12 @@ class Ragged:
         [[1, 2], [3, -1]]
         """
         framework, values = adopt("values", self._values)
-        device, lengths = framework.device(values), self.lengths
+        lengths = self.lengths
         length = int(lengths.max(initial=0)) if length is None else integer("length", length)
         if length < 0:
             raise ValueError(f"length is {length}, but must not be negative")
-        shape, dtype = (len(self), length, *values.shape[1:]), framework.dtype(values)
-        _core.check(_core.tensor(shape[:2], dtype))
-        padded = framework.empty(shape, dtype, device)
-        mask = _valid_rows(lengths, length)
-        try:
-            padded[...] = fill
-        except OverflowError:
-            raise ValueError(f"fill is {fill}, which does not fit in {dtype}") from None
-        padded[framework.from_host(mask, device)] = values
-        return padded
+        _padded.check_room(lengths, length)
+        return _padded.pad(framework, values, lengths, length, fill)
 
     @classmethod
     def from_arrow(cls, list_array: Any) -> Ragged:
@@ -218,9 +225,20 @@ Batch = TypeVar("Batch")
 """A Ragged or an array. An operator returns the same class, maybe with another element type."""
 
 
-def _valid_rows(lengths: NDArray[np.int64], room: int) -> NDArray[np.bool_]:
-    """Which rows of a padded batch belong to its sequences."""
-    if (lengths > room).any():
-        first = int(np.argmax(lengths > room))
-        raise ValueError(f"sequence {first} has length {lengths[first]}, past the padded {room}")
-    return np.arange(room) < lengths[:, None]
+def _check_rows(arrays: list[Array]) -> None:
+    """Refuses arrays whose rows differ in shape, and warns of clips that have a channel axis."""
+    first = arrays[0]
+    for i, array in enumerate(arrays):
+        if not array.ndim or array.shape[1:] != first.shape[1:]:
+            wanted = ", ".join(["length", *map(str, first.shape[1:])])
+            message = f"arrays[{i}] has shape {list(array.shape)}, not [{wanted}]"
+            if array.ndim == first.ndim > 1 and array.shape[:-1] == first.shape[:-1]:
+                mono = math.prod(array.shape[:-1]) == 1
+                message += f"; time must be the first axis, so {_SQUEEZE if mono else _TRANSPOSE}"
+            raise ValueError(message)
+    wide = first.ndim == 2 and first.shape[1] > _WIDEST_LIKELY_ROW
+    if wide and {array.shape[0] for array in arrays} in ({1}, {2}):
+        warn(
+            "these arrays look like clips of [channels, samples], but time must be the first axis; "
+            f"{_SQUEEZE} or mix the channels with x.mean(0), or else build Ragged(values, offsets)"
+        )

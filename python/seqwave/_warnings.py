@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
+from collections.abc import Container
 from types import FrameType
 
 from seqwave import _core
@@ -18,7 +19,8 @@ class SeqwaveWarning(UserWarning):
     """A likely mistake in a call that is accepted. The message says what to write instead."""
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
+    """Gives a SeqwaveWarning at the user's line."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
@@ -26,19 +28,19 @@ def _warn(message: str) -> None:
     warnings.warn(message, SeqwaveWarning, stacklevel=level)
 
 
-def warn_of_options(plan: _core.Plan, *, again: bool) -> None:
+def warn_of_options(plan: _core.Plan, *, again: bool, known: Container[str] = ()) -> None:
     """Shows the plan's warnings. Without `again`, those that were shown before are left out.
 
     A plan that the user makes warns again. The plans that seqwave makes by itself, for another
-    type or device or for its cache, do not.
+    type or device or for its cache, do not. `known` messages are always left out.
     """
     for message in _core.plan_warnings(plan):
-        if again or message not in _shown:
-            _warn(message)
+        if message not in known and (again or message not in _shown):
+            warn(message)
             _shown.add(message)
 
 
 def warn_of_input(plan: _core.Plan, message: str) -> None:
     """Shows what `_core.input_warning` gave. The plan then warns of no further input."""
-    _warn(message)
+    warn(message)
     _core.mute_input_warnings(plan)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
+import itertools
 import math
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +17,15 @@ from seqwave import _functions, _options
 from seqwave._arrays import NUMPY, adopt, framework_of
 from seqwave._frameworks import Array
 from seqwave._ragged import Ragged
+from seqwave._warnings import warn
 
 __all__ = ["MirrorPad", "ParamAttr", "parameters", "sequence_conv"]
 
 parameters: dict[str, Array] = {}
 """The named parameters of `sequence_conv`. Put a saved model's arrays here to load them."""
+
+# Those that were made here. Any other entry of `parameters` was loaded.
+_made: weakref.WeakValueDictionary[str, Array] = weakref.WeakValueDictionary()
 
 
 class _TypeAndValueError(TypeError, ValueError):
@@ -74,7 +81,8 @@ def sequence_conv(
     """`paddle.static.nn.sequence_conv`, which makes its own parameters.
 
     The weight is Xavier-uniform, drawn from `np.random`, and the bias is zero, or absent with
-    `bias_attr=False`. `padding` and `name` have no effect.
+    `bias_attr=False`. With `name="conv"`, they are "conv.w_0" and "conv.b_0" in `parameters`.
+    `padding` has no effect.
 
     >>> x = Ragged(np.array([[1.0], [2.0], [3.0], [4.0]]), [[0, 3, 4]])
     >>> sequence_conv(x, 1, param_attr=ParamAttr(initializer=np.ones)).values.ravel().tolist()
@@ -92,10 +100,15 @@ def sequence_conv(
     filters = _options.count("num_filters", num_filters)
     taps = _options.count("filter_size", filter_size)
 
+    weight_shape, bias_shape = (taps * rows.shape[1], filters), (filters,)
+    weight_attr = _named(_attribute("param_attr", param_attr), name, "w", weight_shape)
+    attrs = {"param_attr": weight_attr}
+    if bias_attr is not False:
+        attrs["bias_attr"] = _named(_attribute("bias_attr", bias_attr), name, "b", bias_shape)
     made: dict[str, Array] = {}
 
-    def parameter(role: str, given: object, shape: tuple[int, ...], default: Any) -> Array:
-        attr = _attribute(role, given)
+    def parameter(role: str, shape: tuple[int, ...], default: Any) -> Array:
+        attr = attrs[role]
         if attr.name in parameters or attr.name in made:
             holder, array = adopt(attr.name, (parameters | made)[attr.name])
         else:
@@ -110,11 +123,55 @@ def sequence_conv(
             )
         return framework.from_host(array, framework.device(rows)) if holder is NUMPY else array
 
-    weight = parameter("param_attr", param_attr, (taps * rows.shape[1], filters), _xavier_uniform)
-    bias = None if bias_attr is False else parameter("bias_attr", bias_attr, (filters,), np.zeros)
+    weight = parameter("param_attr", weight_shape, _xavier_uniform)
+    bias = parameter("bias_attr", bias_shape, np.zeros) if "bias_attr" in attrs else None
     result = _functions.sequence_conv(input, weight, bias, padding_start=padding_start, act=act)
+    if doubt := _doubt(attrs, name if param_attr is None else None):
+        warn(doubt)
     parameters.update(made)  # only now, so that a refused call leaves nothing behind
+    _made.update(made)
     return result
+
+
+def _is_loaded(key: str) -> bool:
+    return key in parameters and parameters[key] is not _made.get(key)
+
+
+def _named(attr: ParamAttr, layer: str | None, kind: str, shape: tuple[int, ...]) -> ParamAttr:
+    """Gives a parameter without a name the one that Paddle would, if its layer has a name."""
+    if attr.name is not None or layer is None:
+        return attr
+    if _is_loaded(first := f"{layer}.{kind}_0"):
+        return ParamAttr(first)
+    if attr.initializer is not None:
+        return attr
+    # There is no graph, so only another shape tells a second layer from a second call.
+    keys = (f"{layer}.{kind}_{i}" for i in itertools.count())
+    return ParamAttr(next(k for k in keys if k not in parameters or parameters[k].shape == shape))
+
+
+def _doubt(attrs: dict[str, ParamAttr], layer: str | None) -> str | None:
+    """A warning, if a saved model is loaded and this call may have missed its parameters."""
+    if not (loaded := list(filter(_is_loaded, parameters))):
+        return None
+    if layer is not None and f"{layer}.w_1" in loaded:
+        return (
+            f"several saved layers are named {layer}, and this call takes the first; choose one, "
+            f'as in param_attr="{layer}.w_1", bias_attr="{layer}.b_1"'
+        )
+    weight = attrs["param_attr"].name or ""
+    has_saved_bias = ".w_" in weight and weight.replace(".w_", ".b_") in loaded
+    for role, attr in attrs.items():
+        matters = attr.name is not None or role == "param_attr" or has_saved_bias
+        if matters and attr.name not in parameters and attr.initializer is None:
+            nearest = difflib.get_close_matches(attr.name or weight, loaded, 3, 0)
+            other = "bias_attr=False if it has no bias" if role == "bias_attr" else "an initializer"
+            new = attr.name or f"the parameter of {role}"
+            return (
+                f"{new} was made anew, though compat.parameters holds a saved model; give {role} "
+                f"a saved name, such as {', '.join(nearest)}, or give the layer {other}"
+            )
+    return None
 
 
 def _check_filter_stride(value: object) -> None:

@@ -270,3 +270,17 @@ def test_importing_seqwave_imports_no_framework():
 def test_vmap():
     x = torch.randn(3, 40)
     assert torch.equal(torch.vmap(lambda clip: sw.stft(clip, 8))(x), sw.stft(x, 8))
+
+
+def test_a_plan_serves_autograd_with_its_own_tables(monkeypatch):
+    weight, x = leaf(3, 2, 4).detach(), leaf(9, 2)
+    expected = torch.autograd.grad(sw.sequence_conv(x, weight, act="tanh").sum(), x)
+    plan = sw.SequenceConv(weight, act="tanh")
+    monkeypatch.delattr(sw._core, "create")
+    sw._operator._cached_plan.cache_clear()
+    torch.testing.assert_close(torch.autograd.grad(plan(x).sum(), x), expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("pool_type", ["sum", "max"])
+def test_pooling_rows_of_several_axes(pool_type):
+    check(lambda x: sw.sequence_pool(x, pool_type), True, (3, 2))

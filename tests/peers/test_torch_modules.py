@@ -252,3 +252,30 @@ def test_vmap_hides_no_trainable_window():
     windows = torch.ones(2, 8, requires_grad=True)
     with pytest.raises(ValueError, match="window"):
         torch.vmap(lambda window: sw.stft(torch.ones(32), 8, window=window))(windows)
+
+
+@pytest.mark.parametrize("own", [{}, {"window": np.hanning(2048)}])
+@pytest.mark.parametrize(
+    "halve", [torch.nn.Module.half, lambda m: m.to(torch.float16), lambda m: m.type(torch.half)]
+)
+@pytest.mark.filterwarnings("error")
+def test_half_precision_without_a_logarithm_warns(halve, own):
+    tone = 9 * torch.sin(torch.arange(9000) * 0.1)
+    with pytest.warns(sw.SeqwaveWarning, match="overflows float16") as seen:
+        model = halve(halve(torch.nn.Sequential(swt.Features("librosa", **own))))
+    assert [warning.filename for warning in seen] == [__file__]
+    assert model(tone).isinf().any()
+
+    assert model.bfloat16()(tone).isfinite().all()
+    assert halve(swt.Features("librosa", log="db", **own))(tone).isfinite().all()
+    with torch.autocast("cpu", torch.float16):
+        mels, spectrum = model.float()(tone), halve(swt.Stft(2048, **own))(tone.half())
+    assert torch.equal(mels, sw.Features("librosa", **own)(tone))
+    assert spectrum.dtype == torch.complex64
+
+
+@pytest.mark.filterwarnings("error")
+def test_another_dtype_repeats_no_warning():
+    with pytest.warns(sw.SeqwaveWarning, match="mel filters"):
+        module = swt.Features("librosa", n_fft=256, window=np.ones(256))
+    assert module.double().plan.dtype == "float64"

@@ -239,6 +239,12 @@ def test_operators_by_name_compile_and_differentiate():
     assert_like_eager(compiled, model, dense(2, 1000))
 
 
+def test_features_with_their_own_arrays_compile():
+    plan = sw.Features("torchaudio", n_fft=8, window=WINDOW, filterbank=WEIGHT.view(-1)[:5][None])
+    compiled = torch.compile(lambda x: plan(x), backend="aot_eager", fullgraph=True)
+    assert_like_eager(compiled, plan, dense(2, 100))
+
+
 def test_a_custom_operator_has_the_defaults_of_its_table():
     x = dense(40)
     actual, _ = torch.ops.seqwave.stft(x, None, None, 8)

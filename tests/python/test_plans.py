@@ -196,3 +196,27 @@ def test_settings_cut_inside_the_last_number_are_refused():
     settings = sw.Features("torchaudio", n_fft=2, filterbank=np.array([[1, 0.123456]])).settings
     with pytest.raises(ValueError, match="cut short"):
         sw.Features.from_settings(settings[:-6])
+
+
+def test_own_arrays_become_text_only_when_the_settings_are_read(rng, monkeypatch):
+    window, filterbank, x = noise(rng, 400), abs(noise(rng, (5, 201))), noise(rng, 999)
+    with monkeypatch.context() as patch:
+        patch.delattr(sw._core, "features_settings")
+        plan = sw.Features("whisper", window=window, filterbank=filterbank)
+        expected, pickled = plan(x), pickle.dumps(plan)
+    window[:] = filterbank[:] = 0
+    loaded = sw.Features.from_settings("# a comment\n" + plan.settings)
+    assert loaded.settings == plan.settings and pickle.dumps(plan) == pickled
+    for other in (loaded, pickle.loads(pickled), pickle.loads(pickle.dumps(loaded))):
+        assert_same_bits(other(x), expected)
+
+
+def test_a_function_sees_a_change_in_an_array_that_its_plan_copied(rng):
+    spectrum, window = sw.stft(noise(rng, 99), 8), np.ones(8, np.float32)
+    for window[3] in (1, 2, 1):
+        assert_same_bits(sw.istft(spectrum, 8, window=window), sw.Istft(8, window=window)(spectrum))
+
+
+def test_a_result_of_many_huge_pages():
+    x = np.arange(2**23 + 5, dtype=np.int32)
+    assert np.array_equal(sw.mirror_pad(x, [[3, 2]]), np.pad(x, (3, 2), "reflect"))

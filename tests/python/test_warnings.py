@@ -51,3 +51,20 @@ def test_an_input_warns_before_its_result_is_allocated():
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_correct_call_is_silent(preset):
     assert len(sw.Features(preset)(STEREO.T)) == 2
+
+
+@pytest.mark.parametrize(("preset", "window"), [("kaldi", "hamming"), ("nemo", "hann")])
+def test_a_window_that_the_toolkit_would_make_symmetric(preset, window, rng):
+    with pytest.warns(sw.SeqwaveWarning, match=f"{window}_symmetric.*{window}_periodic"):
+        plan = sw.Features(preset, window=window)
+    x = noise(rng, 999)
+    assert np.array_equal(plan(x), sw.Features(preset, window=f"{window}_periodic")(x))
+
+
+@pytest.mark.parametrize(
+    ("key", "meant"), [("n_mel", "n_mels"), ("fmax", "f_max"), ("sr", "sample_rate")]
+)
+def test_an_unknown_option_suggests_the_nearest(key, meant):
+    with pytest.raises(ValueError, match=meant) as refusal:
+        sw.Features("whisper", **{key: 80})
+    assert "hop_length" not in str(refusal.value)

@@ -3,7 +3,8 @@
 The modules here provide it for NumPy and CuPy, and seqwave.torch._framework for torch.
 """
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
@@ -48,3 +49,11 @@ class Framework(Protocol):
     def from_host(self, x: NDArray[Any], device: int) -> Array: ...
 
     def concatenate(self, arrays: Sequence[Array]) -> Array: ...
+
+    def split(self, x: Array, lengths: list[int]) -> Iterable[Array]:
+        """Views of consecutive runs of rows."""
+
+
+def slices(x: Array, lengths: list[int]) -> Iterable[Array]:
+    """`Framework.split`, for a library that has no gradients."""
+    return (x[a:b] for a, b in itertools.pairwise(itertools.accumulate(lengths, initial=0)))

@@ -7,7 +7,9 @@ import cupy
 import numpy as np
 from numpy.typing import NDArray
 
-from seqwave._frameworks import Array
+from seqwave._frameworks import Array, slices
+
+split = slices
 
 
 def dtype(x: Array) -> str:

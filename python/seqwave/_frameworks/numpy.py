@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqwave import _core
-from seqwave._frameworks import CPU, ELEMENT_SIZES, Array
+from seqwave._frameworks import CPU, ELEMENT_SIZES, Array, slices
 
 _CACHE_LINE = 64
 _ALIGN_FROM = 1 << 17  # bytes; a smaller result gains less than aligning it costs
+_HUGE_PAGE = 1 << 21
+_FRESH_PAGES_FROM = 1 << 25  # bytes; glibc maps a block this large anew each time
 
 # Looked up, because dtype.name and parsing a name each take longer than a small call can spare.
 _TYPES = {name: np.dtype(name) for name in ELEMENT_SIZES if name != "bfloat16"}
 _NAMES = {element: name for name, element in _TYPES.items()}
+
+split = slices
 
 
 def dtype(x: Array) -> str:
@@ -50,9 +54,11 @@ def empty(shape: tuple[int, ...], dtype: str, device: int) -> Array:
     size = math.prod(shape) * ELEMENT_SIZES[dtype]
     if size < _ALIGN_FROM:
         return np.empty(shape, _TYPES.get(dtype, dtype))
-    # NumPy asks for huge pages by itself, but aligns only to 16 bytes.
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    skipped = -_core.address(_core.tensor(memory, "uint8")) % _CACHE_LINE
+    # NumPy asks for huge pages by itself, but aligns only to 16 bytes. A result that starts and
+    # ends inside huge pages takes hundreds of faults on small ones there.
+    unit = _HUGE_PAGE if size >= _FRESH_PAGES_FROM else _CACHE_LINE
+    memory = np.empty(size + -size % unit + unit, np.uint8)
+    skipped = -_core.address(_core.tensor(memory, "uint8")) % unit
     return np.ndarray(shape, dtype, memory, skipped)
 
 

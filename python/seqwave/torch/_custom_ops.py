@@ -55,16 +55,15 @@ class _Call(NamedTuple):
 
     def plan_without_data(self) -> _core.Plan:
         """A plan to ask about shapes and traits. Ones stand in for the arrays that it copies."""
-        table, options = self.operator.table, self.operator.options
-        run_arrays, constants = [], {}
+        table, run_arrays, constants = self.operator.table, [], []
         for role, array in self.arrays.items():
             dtype, shape = _framework.dtype(array), tuple(map(int, array.shape))
             if table.arrays[role].per_run:
                 run_arrays.append((role, dtype, shape))
             else:
-                constants[table.arrays[role].key] = Constant.ones(shape, dtype)
-        make = Operator(table.name, options, constants).create if constants else self.operator.plan
-        return make(_framework.dtype(self.x), _framework.device(self.x), tuple(run_arrays))
+                constants.append(Constant.ones(shape, dtype).frozen(table.arrays[role].key))
+        dtype, device = _framework.dtype(self.x), _framework.device(self.x)
+        return self.operator.plan(dtype, device, tuple(run_arrays), tuple(constants))
 
 
 def _batch(values: Array, offsets: Array | None) -> Array | Ragged:
@@ -139,7 +138,7 @@ def _save(table: Table, ctx: Any, inputs: tuple[Any, ...], output: tuple[Array, 
 
 def _differentiate(table: Table, ctx: Any, grad: Array, _: Array) -> tuple[Array | None, ...]:
     if _framework.has_tangent(grad):
-        _refuse_second_derivative(table)
+        refuse_second_derivative(table)
     output, offsets, *tensors = ctx.saved_tensors
     arguments = list(ctx.arguments)
     for i, tensor in zip(ctx.positions, tensors, strict=True):
@@ -153,7 +152,7 @@ def _differentiate(table: Table, ctx: Any, grad: Array, _: Array) -> tuple[Array
     return tuple(map(gradients.get, range(len(needed))))
 
 
-def _refuse_second_derivative(table: Table, *_: object) -> NoReturn:
+def refuse_second_derivative(table: Table, *_: object) -> NoReturn:
     raise RuntimeError(
         f"seqwave's {table.name} has no second derivative, so its gradient cannot be differentiated"
     )
@@ -176,7 +175,7 @@ def _register(table: Table) -> Any:
 
     schema = f"(Tensor grad, Tensor? output, Tensor output_offsets, str wanted, {parameters})"
     backward = define(f"{table.name}_backward", f"{schema} -> Tensor[]", _backward, _fake_backward)
-    backward.register_autograd(bound(_refuse_second_derivative))
+    backward.register_autograd(bound(refuse_second_derivative))
     return getattr(torch.ops.seqwave, table.name).default
 
 

@@ -1,7 +1,7 @@
 """torch tensors on the CPU and on CUDA, through DLPack."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
 from seqwave import _core
-from seqwave._frameworks import CPU, ELEMENT_SIZES, Array
+from seqwave._frameworks import CPU, ELEMENT_SIZES, Array, slices
 
 _HUGE_PAGES_FROM = 1 << 22  # bytes, as in NumPy
 _TYPES = {name: getattr(torch, name) for name in ELEMENT_SIZES}
 _NAMES = {element: name for name, element in _TYPES.items()}
+_ORDINARY = (torch.Tensor, torch.nn.Parameter)
 _HOST = torch.device("cpu")
 
 
@@ -41,6 +42,21 @@ def has_tangent(x: Array) -> bool:
 
 def needs_gradient(x: Array) -> bool:
     return bool(x.requires_grad and torch.is_grad_enabled()) or has_tangent(x)
+
+
+def is_traced() -> bool:
+    """Whether a tracer or a transform is at work."""
+    return bool(
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+    )
+
+
+def runs_eagerly(*arrays: Array) -> bool:
+    """Whether these are ordinary tensors, and nothing traces what is done with them."""
+    return not is_traced() and all(type(x) in _ORDINARY and not x.is_meta for x in arrays)
 
 
 def check_layout(name: str, x: Array) -> None:
@@ -93,3 +109,14 @@ def from_host(x: NDArray[Any], device: int) -> Array:
 
 def concatenate(arrays: Sequence[Array]) -> Array:
     return torch.cat(list(arrays))
+
+
+def split(x: Array, lengths: list[int]) -> Iterable[Array]:
+    if not (lengths and x.requires_grad and torch.is_grad_enabled() and runs_eagerly(x)):
+        return slices(x, lengths)
+    # Backward through a slice for each sequence would be quadratic, but a split is one node. torch
+    # forbids changing its results in place, so each gets an alias that is marked as a plain slice.
+    views = [view[...] for view in x.split(lengths)]
+    for view in views:
+        torch._C._autograd._set_creation_meta(view, torch._C._autograd.CreationMeta.DEFAULT)
+    return views

@@ -67,10 +67,12 @@ class Features(torch.nn.Module):
 
     def __init__(self, preset: str | sw.Features, **overrides: Any) -> None:
         super().__init__()
-        if isinstance(preset, sw.Features):
+        if not isinstance(preset, sw.Features):
+            self.plan = sw.Features(preset, **overrides)
+        elif overrides:
             self.plan = sw.Features.from_settings(preset.settings, **overrides)
         else:
-            self.plan = sw.Features(preset, **overrides)
+            self.plan = preset
 
     def forward(self, x: Batch) -> Batch:
         return self.plan(x)
@@ -78,7 +80,7 @@ class Features(torch.nn.Module):
     def _apply(self, convert: Any, recurse: bool = True) -> Any:
         before = getattr(torch, self.plan.dtype)
         if (after := convert(torch.empty(0, dtype=before, device="cpu")).dtype) != before:
-            self.plan = sw.Features.from_settings(self.plan.settings, dtype=after)
+            self.plan = self.plan._with_dtype(after)
         return super()._apply(convert, recurse)
 
     def extra_repr(self) -> str:

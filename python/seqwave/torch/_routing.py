@@ -1,7 +1,7 @@
 """Every call that has a torch tensor among its arguments comes through here.
 
-A call that autograd, autocast or a tracer must see goes through a custom operator. The others skip
-torch's dispatcher, which would cost more than the transform of a short clip.
+A call that autocast or a tracer must see goes through a custom operator. The others skip torch's
+dispatcher, which would cost more than the transform of a short clip.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from seqwave._options import Length
 from seqwave._passes import Arrays, forward, values_of
 from seqwave._ragged import Ragged
 from seqwave._tables import Table
-from seqwave.torch import _framework, _schemas
+from seqwave.torch import _eager, _framework, _schemas
 from seqwave.torch._custom_ops import CUSTOM_OPS, check_constants
 
 
@@ -57,7 +57,10 @@ def apply(
     recordable = out is None and isinstance(values, torch.Tensor)
     if tracked:
         _check_gradients(tracked[0], operator.table, values, arrays, out)
-    if recordable and (tracked or values.is_meta or _is_intercepted()):
+    intercepted = _is_intercepted()
+    if tracked and not intercepted and _framework.runs_eagerly(values, *arrays.values()):
+        return _eager.record(operator, x, arrays, length)
+    if recordable and (tracked or intercepted or values.is_meta):
         return _record(operator, x, arrays, length)
     run = torch.compiler.disable(_run) if torch.compiler.is_compiling() else _run
     return run(operator, x, arrays, length, out)
@@ -92,13 +95,7 @@ def _check_gradients(name: str, table: Table, values: Array, arrays: Arrays, out
 
 def _is_intercepted() -> bool:
     """Whether a tracer, a transform or autocast is at work."""
-    return bool(
-        torch.compiler.is_compiling()
-        or torch._C._is_any_autocast_enabled()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._is_tracing()
-    )
+    return _framework.is_traced() or bool(torch._C._is_any_autocast_enabled())
 
 
 def _run(
