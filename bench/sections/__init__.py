@@ -34,6 +34,10 @@ RIVAL_SWEEPS = {
     "sweep-strides": "sweeps:row_strides",
     "sweep-pad": "cliffs:padding",
     "sweep-pool": "cliffs:pooling",
+    "sweep-sequences": "python_cliffs:sequences",
+    "sweep-padded": "python_cliffs:padded_batches",
+    "sweep-plans": "python_cliffs:own_arrays",
+    "sweep-results": "python_cliffs:fresh_results",
 }
 FAST_SWEEPS = {
     "sweep-fast": "sweeps:fast_against_direct",
