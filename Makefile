@@ -5,6 +5,7 @@
 #   make test               the C, Python and command-line tests
 #   make test-peers         comparisons with torch and other packages (a download of gigabytes)
 #   make test-interface     the pinned interface and the manual's examples (needs those too)
+#   make test-oldest        the package with the oldest torch, NumPy and others that it allows
 #   make test-packaging     every package, installed outside the checkout
 #   make bench [BENCH=args] the benchmarks
 #   make lint               formatting, clang-tidy, ruff and mypy
@@ -24,7 +25,7 @@ jobs := $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 configure := cmake --preset release --log-level=WARNING -DSEQWAVE_CUDA=$(SEQWAVE_CUDA) $(CMAKE_ARGS)
 compile := cmake --build $(build)
 
-.PHONY: all demo test test-peers test-interface test-packaging bench lint install package clean
+.PHONY: all demo test test-peers test-interface test-oldest test-packaging bench lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -54,6 +55,16 @@ test-interface: all
 	@scripts/install-packages clang
 	scripts/python-env --seqwave test peers
 	.venv-test/bin/python -m pytest -q tests/interface
+
+# It builds its own wheel, so that the oldest scikit-build-core is tested too.
+test-oldest: all
+	scripts/python-env oldest
+	.venv-oldest/bin/python -m pip install -q --no-build-isolation --no-deps --force-reinstall . \
+		--config-settings=build-dir=build/oldest \
+		--config-settings=cmake.define.SEQWAVE_CUDA=$(SEQWAVE_CUDA)
+	.venv-oldest/bin/python -m pytest -q tests/oldest tests/python/test_cases.py \
+		tests/python/test_ragged.py tests/peers/test_ray.py tests/peers/test_torch_ragged.py \
+		tests/peers/test_torch_tracing.py::test_one_dense_graph_serves_every_size
 
 test-packaging: package
 	.venv-test/bin/python -m pytest -q tests/packaging
