@@ -56,34 +56,40 @@ SQW_INLINE log_base base_decibel(void)
     return base;
 }
 
-/* ln(m) for m in [sqrt(1/2), sqrt(2)]: 2 atanh(s) with s = f/(2 + f) and f = m - 1. Writing 2s as
- * f - s*f keeps the division's error out of the leading term. */
-SQW_INLINE vec log_near_one(vec m)
+/* A logarithm has two steps, each a long chain of dependent operations, so that a caller can
+ * interleave those of several numbers. The first writes x as (1 + f) * 2^octaves, with 1 + f in
+ * [sqrt(1/2), sqrt(2)], and finds s = f/(2 + f). */
+typedef struct log_argument {
+    vec x, octaves, f, s;
+} log_argument;
+
+/* For log(x * 2^-bias), with a positive, normal x. An infinity or a NaN of either sign is safe too.
+ */
+SQW_INLINE log_argument reduce_for_log(vec x, vec bias)
+{
+    const real_bits one = (real_bits)1 << REAL_MANTISSA_BITS;
+    const vint above = vbits(x) - vbits(vset((real)0.70710678118654752));
+    const vec m = vfrom_bits(vbits(x) - (above & -one)), f = m - vset(1);
+    const vec octaves = vfrom_bits(vbits(vset(ROUNDING_SHIFT)) + (above >> REAL_MANTISSA_BITS)) -
+                        (vset(ROUNDING_SHIFT) + bias);
+    const log_argument reduced = {x, octaves, f, f / (m + vset(1))};
+    return reduced;
+}
+
+/* ln(1 + f) is 2 atanh(s). Writing 2s as f - s*f keeps the division's error out of the leading
+ * term. An infinity or a NaN comes back as it is. */
+SQW_INLINE vec log_of_reduced(log_argument a, log_base base)
 {
     const int terms = SQW_REAL_BITS == 32 ? 4 : 10;
-    const vec f = m - vset(1), s = f / (m + vset(1)), z = s * s;
+    const vec z = a.s * a.s;
     vec series = vset((real)(2.0 / (2 * terms + 1)));
     UNROLL
     for (int k = terms - 1; k >= 1; k--)
         series = vfma(series, z, vset((real)(2.0 / (2 * k + 1))));
-    return vfnma(s, vfnma(z, series, f), f);
-}
-
-/* log(x * 2^-bias) for a positive, normal x. An infinity or a NaN comes back as it is. */
-SQW_INLINE vec log_of_normal(vec x, vec bias, log_base base)
-{
-    /* x = m * 2^exponent. A NaN's sign is dropped first, so that the integers cannot overflow. */
-    const real_bits one = (real_bits)1 << REAL_MANTISSA_BITS;
-    const vint magnitude = vbits(x) & ~vbits(vset(-(real)0));
-    const vint above = magnitude - vbits(vset((real)0.70710678118654752));
-    const vec m = vfrom_bits(magnitude - (above & -one));
-    const vec octaves = vfrom_bits(vbits(vset(ROUNDING_SHIFT)) + (above >> REAL_MANTISSA_BITS)) -
-                        (vset(ROUNDING_SHIFT) + bias);
-
-    const vec small =
-        vfma(log_near_one(m), vset(base.per_neper), octaves * vset(base.per_octave_tail));
-    return vselect(vless(x, vset((real)INFINITY)), vfma(octaves, vset(base.per_octave_head), small),
-                   x);
+    const vec nepers = vfnma(a.s, vfnma(z, series, a.f), a.f);
+    const vec small = vfma(nepers, vset(base.per_neper), a.octaves * vset(base.per_octave_tail));
+    return vselect(vless(a.x, vset((real)INFINITY)),
+                   vfma(a.octaves, vset(base.per_octave_head), small), a.x);
 }
 
 #define SMALLEST_NORMAL (SQW_REAL_BITS == 32 ? (real)FLT_MIN : (real)DBL_MIN)
@@ -91,8 +97,11 @@ SQW_INLINE vec log_of_normal(vec x, vec bias, log_base base)
 SQW_INLINE vec vlog_to_base(vec x, log_base base)
 {
     const vmask subnormal = vless(x, vset(SMALLEST_NORMAL));
-    const vec lifted = vselect(subnormal, x * vset((real)((real_bits)1 << REAL_MANTISSA_BITS)), x);
-    vec result = log_of_normal(lifted, vselect(subnormal, vset(REAL_MANTISSA_BITS), vset(0)), base);
+    /* The sign is dropped, so that the integers cannot overflow. */
+    const vec scaled = x * vset((real)((real_bits)1 << REAL_MANTISSA_BITS));
+    const vec lifted = vselect(subnormal, vfrom_bits(vbits(scaled) & ~vbits(vset(-(real)0))), x);
+    const vec bias = vselect(subnormal, vset(REAL_MANTISSA_BITS), vset(0));
+    vec result = log_of_reduced(reduce_for_log(lifted, bias), base);
     result = vselect(vequal(x, vset(0)), vset(-(real)INFINITY), result);
     return vselect(vless(x, vset(0)), vset((real)NAN), result);
 }

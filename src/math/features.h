@@ -7,7 +7,7 @@
 #include "math/feature_recipe.h"
 #include "math/fft.h"
 
-enum { MEAN_PARTIALS = 8 };
+enum { MEAN_PARTIALS = 8, MAX_BANDS_AT_ONCE = 4 };
 
 /* Sample k goes to partial sum k % MEAN_PARTIALS; then these are added in a fixed tree. */
 SQW_INLINE vec mean_of_partials(const vec partial[MEAN_PARTIALS], int count)
@@ -49,14 +49,40 @@ SQW_INLINE vec squared_magnitude(cvec bin)
     return vfma(bin.re, bin.re, bin.im * bin.im);
 }
 
+/* The energies of `count` <= MAX_BANDS_AT_ONCE bands. They go side by side as far as the shortest
+ * reaches, and each is summed in the order of its bins. */
+SQW_INLINE void band_energies(const vec *power, ptrdiff_t stride, const sqw_band *bands, int count,
+                              const real *all_weights, vec *energies)
+{
+    const vec *bins[MAX_BANDS_AT_ONCE];
+    const real *weights[MAX_BANDS_AT_ONCE];
+    vec sums[MAX_BANDS_AT_ONCE];
+    int shortest = bands[0].count;
+    UNROLL
+    for (int i = 0; i < count; i++) {
+        bins[i] = power + bands[i].first * stride;
+        weights[i] = all_weights + bands[i].offset;
+        sums[i] = bins[i][0] * vset(weights[i][0]);
+        shortest = bands[i].count < shortest ? bands[i].count : shortest;
+    }
+    for (int k = 1; k < shortest; k++) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] = vfma(bins[i][k * stride], vset(weights[i][k]), sums[i]);
+    }
+    UNROLL
+    for (int i = 0; i < count; i++) {
+        for (int k = shortest; k < bands[i].count; k++)
+            sums[i] = vfma(bins[i][k * stride], vset(weights[i][k]), sums[i]);
+        energies[i] = sums[i];
+    }
+}
+
 SQW_INLINE vec band_energy(const vec *power, ptrdiff_t stride, sqw_band band, const real *weights)
 {
-    power += band.first * stride;
-    weights += band.offset;
-    vec sum = power[0] * vset(weights[0]);
-    for (int k = 1; k < band.count; k++)
-        sum = vfma(power[k * stride], vset(weights[k]), sum);
-    return sum;
+    vec energy;
+    band_energies(power, stride, &band, 1, weights, &energy);
+    return energy;
 }
 
 /* The recipe's logarithm in the working precision, to be made once outside a loop. */
@@ -86,11 +112,16 @@ SQW_INLINE vec compressed(vec energy, compression c)
     return (vlog_to_base(guarded, c.base) + vset(c.shift)) * vset(c.scale);
 }
 
-/* The same bits in fewer steps, if c.floor is at least SMALLEST_NORMAL. */
-SQW_INLINE vec compressed_above_normal_floor(vec energy, compression c)
+/* The same bits in fewer operations, if c.floor is at least SMALLEST_NORMAL: the first of these,
+ * and then the second. */
+SQW_INLINE log_argument reduced_energy(vec energy, compression c)
 {
-    const vec guarded = vat_least(energy + vset(c.offset), vset(c.floor));
-    return (log_of_normal(guarded, vset(0), c.base) + vset(c.shift)) * vset(c.scale);
+    return reduce_for_log(vat_least(energy + vset(c.offset), vset(c.floor)), vset(0));
+}
+
+SQW_INLINE vec compressed_from_reduced(log_argument energy, compression c)
+{
+    return (log_of_reduced(energy, c.base) + vset(c.shift)) * vset(c.scale);
 }
 
 /* The gradient of the energy, from that of the compressed value. */

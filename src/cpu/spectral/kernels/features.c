@@ -63,23 +63,48 @@ SQW_INLINE vec energy_of(const sqw_recipe *recipe, const vec *power, int32_t col
                          : power[column];
 }
 
-static void compute_values(const sqw_recipe *recipe, const vec *power, vec *restrict values)
+static __attribute__((noinline)) void compute_energies(const sqw_recipe *recipe, const vec *power,
+                                                       vec *restrict values)
 {
     const int32_t columns = recipe->columns;
-    for (int32_t column = 0; column < columns; column++)
-        values[column] = energy_of(recipe, power, column);
-    if (recipe->logarithm == SQW_NO_LOG)
-        return;
-    const compression c = compression_of(recipe);
     int32_t column = 0;
-    /* A logarithm is one long dependency chain, so four are interleaved. */
-    for (; c.floor >= SMALLEST_NORMAL && column + 4 <= columns; column += 4) {
-        UNROLL
-        for (int i = 0; i < 4; i++)
-            values[column + i] = compressed_above_normal_floor(values[column + i], c);
+    for (; recipe->bands && column + MAX_BANDS_AT_ONCE <= columns; column += MAX_BANDS_AT_ONCE)
+        band_energies(power, 1, recipe->bands + column, MAX_BANDS_AT_ONCE, recipe->weights,
+                      values + column);
+    for (; column < columns; column++)
+        values[column] = energy_of(recipe, power, column);
+}
+
+/* A value's second step runs beside the first step of a later one, so that neither waits. */
+static __attribute__((noinline)) void compress_values(const sqw_recipe *recipe, vec *values)
+{
+    enum { AHEAD = 4 };
+    const compression c = compression_of(recipe);
+    const int32_t columns = recipe->columns;
+    int32_t column = 0;
+    if (c.floor >= SMALLEST_NORMAL && columns >= AHEAD) {
+        log_argument reduced[AHEAD];
+        for (int i = 0; i < AHEAD; i++)
+            reduced[i] = reduced_energy(values[i], c);
+        for (; column + 2 * AHEAD <= columns; column += AHEAD) {
+            UNROLL
+            for (int i = 0; i < AHEAD; i++) {
+                values[column + i] = compressed_from_reduced(reduced[i], c);
+                reduced[i] = reduced_energy(values[column + AHEAD + i], c);
+            }
+        }
+        for (int i = 0; i < AHEAD; i++)
+            values[column++] = compressed_from_reduced(reduced[i], c);
     }
     for (; column < columns; column++)
         values[column] = compressed(values[column], c);
+}
+
+static void compute_values(const sqw_recipe *recipe, const vec *power, vec *values)
+{
+    compute_energies(recipe, power, values);
+    if (recipe->logarithm != SQW_NO_LOG)
+        compress_values(recipe, values);
 }
 
 static void update_peaks(const vec *values, int32_t columns, const lane_map *map, double *peaks)

@@ -42,7 +42,7 @@ DEVICE real value_of(const spectral_task &t, const tile &b, int frame, int colum
     const real energy = energy_of(t, b, frame, column);
     if (t.recipe.logarithm == SQW_NO_LOG)
         return energy;
-    return c.floor >= SMALLEST_NORMAL ? compressed_above_normal_floor(energy, c)
+    return c.floor >= SMALLEST_NORMAL ? compressed_from_reduced(reduced_energy(energy, c), c)
                                       : compressed(energy, c);
 }
 
