@@ -19,9 +19,22 @@ SQW_INLINE real envelope_at(const sqw_framing *framing, const real *squares, int
     return sum;
 }
 
+/* The division is a product with the reciprocal, which many samples share. A negative one stands
+ * for an envelope that is too small. */
+SQW_INLINE vec envelope_reciprocal(vec envelope)
+{
+    return vselect(vless(envelope, vset((real)SQW_SMALLEST_ENVELOPE)), vset(-1),
+                   vset(1) / envelope);
+}
+
+SQW_INLINE vec times_reciprocal(vec value, vec reciprocal)
+{
+    return vselect(vless(reciprocal, vset(0)), vset(0), value * reciprocal);
+}
+
 SQW_INLINE vec divided_by_envelope(vec value, vec envelope)
 {
-    return vselect(vless(envelope, vset((real)SQW_SMALLEST_ENVELOPE)), vset(0), value / envelope);
+    return times_reciprocal(value, envelope_reciprocal(envelope));
 }
 
 #endif

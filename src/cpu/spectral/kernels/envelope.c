@@ -1,6 +1,7 @@
 /* Dividing the inverse STFT's samples by their envelope. */
 #include <assert.h>
 
+#include "cpu/simd/partial.h"
 #include "cpu/spectral/kernels/block.h"
 /* after the definition of vec */
 #include "math/envelope.h"
@@ -22,15 +23,22 @@ static void sum_squares(const sqw_spectral_task *task, int64_t frames, int64_t f
     }
 }
 
-static void divide(const real *from, const real *envelope, real *to, int64_t count)
+static void take_reciprocals(real *envelope, int64_t count)
+{
+    for (int64_t i = 0; i < count; i += LANES)
+        store_up_to(envelope + i, envelope_reciprocal(load_up_to(envelope + i, count - i)),
+                    count - i);
+}
+
+static void divide(const real *from, const real *reciprocals, real *to, int64_t count)
 {
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES)
-        vstore(to + i, divided_by_envelope(vload(from + i), vload(envelope + i)));
+        vstore(to + i, times_reciprocal(vload(from + i), vload(reciprocals + i)));
     const int rest = (int)(count - i);
     if (rest)
         vstore_part(to + i,
-                    divided_by_envelope(vload_part(from + i, rest), vload_part(envelope + i, rest)),
+                    times_reciprocal(vload_part(from + i, rest), vload_part(reciprocals + i, rest)),
                     rest);
 }
 
@@ -53,8 +61,10 @@ void divide_span(const sqw_spectral_task *task, const sqw_frame_block *block, sq
         const int64_t first = span.first + done;
         const int64_t end = first + sqw_min(block->envelope_length, span.count - done);
         const bool periodic = first >= periodic_first && end <= periodic_end;
-        if (!periodic || !cached)
+        if (!periodic || !cached) {
             sum_squares(task, frames, first, end, block->envelope);
+            take_reciprocals(block->envelope, (end - first) * parts);
+        }
         cached = periodic;
         divide(from + done * parts, block->envelope, to + done * parts, (end - first) * parts);
     }

@@ -132,6 +132,21 @@ SQW_INLINE void load_copied(const char *from, int64_t stride, vec *block, int pa
     }
 }
 
+/* For time-minor frames of two clips, or too few to fill the lanes. */
+SQW_INLINE void load_spans(char *const rows[LANES], const lane_map *map, int64_t stride, vec *block,
+                           int parts, int64_t columns)
+{
+    memset(block, 0, (size_t)(columns * parts) * sizeof(vec));
+    ptrdiff_t lane = 0;
+    for (const sqw_span *span = map->spans; span < map->spans + map->span_count;
+         lane += span++->count)
+        for (int64_t column = 0; column < columns; column++)
+            memcpy((real *)(block + column * parts) + lane * parts, rows[lane] + column * stride,
+                   (size_t)(span->count * parts) * sizeof(real));
+    for (vec *pair = block; parts == 2 && pair < block + 2 * columns; pair += 2)
+        vunzip(pair[0], pair[1], &pair[0], &pair[1]);
+}
+
 SQW_INLINE void load_one_by_one(const sqw_batch *batch, sqw_dtype dtype, char *const rows[LANES],
                                 real *block, int parts, int64_t columns)
 {
@@ -152,6 +167,8 @@ SQW_INLINE void load_block(const sqw_batch *batch, const lane_map *map, vec *blo
         load_transposed(rows, block, columns * parts, prefetch);
     else if (can_copy(batch, parts, map))
         load_copied(rows[0], batch->column_stride, block, parts, columns, prefetch);
+    else if (is_contiguous(batch, parts, batch->row_stride) && map->span_count <= 2)
+        load_spans(rows, map, batch->column_stride, block, parts, columns);
     else if (parts == 2 || batch->dtype == REAL_DTYPE)
         load_one_by_one(batch, REAL_DTYPE, rows, (real *)block, parts, columns);
     else
