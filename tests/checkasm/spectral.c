@@ -69,9 +69,8 @@ static void stft(variant v, const void *context)
                c.kernels->analyse(&c.task, &c.block, 0, frames));
 }
 
-static void istft(variant v, const void *context)
+static spectral_call set_up_istft(variant v, const spectral_config *config)
 {
-    const spectral_config *config = context;
     sqw_istft_options options = sqw_istft_defaults();
     options.dtype = sqw_complex_dtype(v.dtype);
     options.n_fft = pick(config->n_fft, 4, config->n_fft);
@@ -79,15 +78,35 @@ static void istft(variant v, const void *context)
     sqw_plan *plan;
     require(sqw_istft_create(&options, &plan));
     spectral_call c = set_up(plan, config, NULL, SQW_SYNTHESIS);
+    c.task.squares = ((const sqw_istft_problem *)plan->problem)->squares;
+    return c;
+}
 
-    const int64_t length = pick_length(&c), bins = options.n_fft / 2 + 1;
+static void istft(variant v, const void *config)
+{
+    spectral_call c = set_up_istft(v, config);
+    const int64_t length = pick_length(&c), bins = c.task.transform->framing.n_fft / 2 + 1;
     const int64_t frames = length / c.task.transform->framing.hop + 1;
     const sqw_batch clip = batch_of_rows(v, poisoned_scalars(v, length), length, 1);
     const sqw_batch spectrum = spectrum_of(v, random_scalars(v, 2 * frames * bins), frames, bins);
     c.task.samples = &clip;
     c.task.frames = &spectrum;
-    c.task.squares = ((const sqw_istft_problem *)plan->problem)->squares;
     RUN_KERNEL(v, clip.data, length, c.kernels->synthesise(&c.task, &c.block, 0, length));
+}
+
+static void divide_by_envelope(variant v, const void *config)
+{
+    spectral_call c = set_up_istft(v, config);
+    const int64_t length = pick_length(&c), frames = length / c.task.transform->framing.hop + 1;
+    const sqw_batch clip = batch_of_rows(v, random_scalars(v, length), length, 1);
+    const sqw_batch quotient = batch_of_rows(v, poisoned_scalars(v, length), length, 1);
+    const sqw_batch spectrum =
+        batch_of_rows(v, poisoned_scalars(v, frames), frames, 1); /* only counted */
+    c.task.clips = &clip;
+    c.task.samples = &quotient;
+    c.task.frames = &spectrum;
+    RUN_KERNEL(v, quotient.data, length,
+               c.kernels->divide_by_envelope(&c.task, &c.block, 0, length));
 }
 
 static spectral_call set_up_features(variant v, const spectral_config *config,
@@ -131,6 +150,51 @@ static void features_backward(variant v, const void *config)
                c.kernels->features_backward(&c.task, &c.block, 0, length));
 }
 
+/* Its floor is a quarter of the way up the range of random_scalars, for a peak of 1. */
+static const sqw_recipe limited = {.limits_range = true, .peak_ratio = 1, .peak_drop = 1.5};
+
+static void add_moments(variant v, const void *config)
+{
+    const spectral_call c = set_up_features(v, config, SQW_ANALYSIS);
+    const int64_t frames = pick(300, 1, 600), columns = pick(80, 1, c.task.recipe->columns);
+    const sqw_batch values = batch_of_rows(v, random_scalars(v, frames * columns), frames, columns);
+    sqw_clip_summary *summary =
+        (sqw_clip_summary *)aligned_scratch(sqw_summary_bytes(c.task.recipe));
+    const variant in_float64 = {v.tier, SQW_FLOAT64, sizeof(double)};
+    RUN_KERNEL(in_float64, sqw_moments_of(summary), 3 * columns,
+               (*summary = (sqw_clip_summary){.peak = 1},
+                c.kernels->add_moments(&limited, &values, summary)));
+}
+
+static void finish(variant v, const void *config)
+{
+    const spectral_call c = set_up_features(v, config, SQW_ANALYSIS);
+    const int64_t frames = pick(300, 1, 40), columns = pick(80, 1, 80);
+    const bool normalises = pick(0, 0, 1), in_place = pick(1, 0, 1);
+    const sqw_batch from = batch_of_rows(v, random_scalars(v, frames * columns), frames, columns);
+    const sqw_batch other =
+        batch_of_rows(v, poisoned_scalars(v, frames * columns), frames, columns);
+    const sqw_batch *to = in_place ? &from : &other;
+    sqw_normaliser normalisers[80];
+    for (int64_t i = 0; i < columns; i++)
+        normalisers[i] = (sqw_normaliser){.mean = (double)i / 80, .factor = 1 + (double)i / 40};
+    RUN_KERNEL(v, to->data, frames * columns,
+               c.kernels->finish(&limited, &from, to, 1, normalises ? normalisers : NULL));
+}
+
+static void fold_gradient(variant v, const void *config)
+{
+    const spectral_call c = set_up_features(v, config, SQW_SYNTHESIS);
+    sqw_framing framing = c.task.transform->framing;
+    framing.pad_mode = (sqw_pad_mode)pick(SQW_PAD_REFLECT, SQW_PAD_REFLECT, SQW_PAD_REPLICATE);
+    framing.preemphasis = pick(0, 0, 1) ? 0.97 : 0;
+    const int64_t length = pick(16000, 1, 1000);
+    const int64_t rows = sqw_reach_before(&framing) + length + sqw_reach_after(&framing);
+    const sqw_batch padded = batch_of_rows(v, random_scalars(v, rows), rows, 1);
+    const sqw_batch clip = batch_of_rows(v, poisoned_scalars(v, length), length, 1);
+    RUN_KERNEL(v, clip.data, length, c.kernels->fold_gradient(&framing, &padded, &clip));
+}
+
 void check_spectral(void)
 {
     check_kernel("stft_400", stft, &(spectral_config){.n_fft = 400});
@@ -143,4 +207,8 @@ void check_spectral(void)
     /* Without a logarithm, whose gradient would magnify the rounding of a quiet band. */
     check_kernel("features_backward", features_backward,
                  &(spectral_config){.preset = "torchaudio"});
+    check_kernel("divide_by_envelope", divide_by_envelope, &(spectral_config){.n_fft = 400});
+    check_kernel("add_moments", add_moments, &(spectral_config){.preset = "whisper"});
+    check_kernel("finish", finish, &(spectral_config){.preset = "whisper"});
+    check_kernel("fold_gradient", fold_gradient, &(spectral_config){.preset = "whisper"});
 }
