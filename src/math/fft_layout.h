@@ -2,12 +2,22 @@
 #ifndef SQW_MATH_FFT_LAYOUT_H
 #define SQW_MATH_FFT_LAYOUT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
     SQW_MAX_RADIX = 61, /* a larger prime factor is cheaper by Bluestein's method */
     SQW_MAX_PASSES = 16,
 };
+
+/* The radices that have code of their own. Any other is an odd prime. */
+#define SQW_FOR_EACH_RADIX(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(10) X(12) X(16)
+
+/* The radices whose pass, if it is the last, the CPU runs with the real FFT's post-processing. */
+static inline bool sqw_fuses_with_rfft_post(int32_t radix)
+{
+    return radix == 4 || radix == 5 || radix == 8;
+}
 
 /* A pass splits the points into sub-transforms, or parts, of radix*span points. Each has `span`
  * butterflies, and butterfly j takes its points j, j + span, j + 2*span, ... */
@@ -34,9 +44,9 @@ typedef struct sqw_fft {
     /* Complex numbers in the plan's precision. Offsets into it count reals. */
     void *table;
     int64_t table_reals;
-    int32_t untangle; /* [size/2 + 1]: -i exp(-2 pi i k / length) */
-    int32_t chirp;    /* [size]: exp(-pi i k^2 / size) */
-    int32_t filter;   /* [points]: the transform of the conjugate chirp, over `points` */
+    int32_t rfft_twiddles; /* [size/2 + 1]: -i exp(-2 pi i k / length) */
+    int32_t chirp;         /* [size]: exp(-pi i k^2 / size) */
+    int32_t filter;        /* [points]: the transform of the conjugate chirp, over `points` */
 
     /* [length + 1]: the index at which frequency k ends up. It is k itself for k >= size, and
      * for all k with Bluestein's method. */

@@ -10,7 +10,7 @@
 enum { SQW_FFT_NAME_BYTES = 64 + 3 * SQW_MAX_PASSES };
 
 /* Such as "real FFT 400 = 2*8*5*5", where the 2 is the packing of two samples into a point, or
- * "real FFT 67 by Bluestein on 144 = 4*4*3*3". */
+ * "real FFT 67 by Bluestein on 144 = 6*6*4". */
 static inline void sqw_name_fft(const sqw_fft *fft, char name[SQW_FFT_NAME_BYTES])
 {
     const char *const end = name + SQW_FFT_NAME_BYTES;

@@ -23,15 +23,58 @@ static int32_t bluestein_points(int32_t size)
     return points;
 }
 
-static int32_t next_radix(int32_t n)
+/* The time that a pass takes for each point, relative to the others, in the order in which they
+ * run. Radix 16 only saves a trip through the L2 cache. It comes late, because sixteen points that
+ * lie far apart evict each other. Larger butterflies are slower: they outgrow the registers and the
+ * instruction cache. */
+static const struct {
+    int32_t radix, cost;
+} radices[] = {{8, 33}, {12, 42}, {10, 42}, {6, 33}, {3, 29}, {2, 25}, {5, 36}, {4, 28}, {16, 50}};
+
+enum { UNREACHABLE = 1 << 20 };
+
+/* The least cost of n as a product of radices[from] and later ones, and that product's first. */
+static int32_t cheapest_product(int32_t n, int from, int32_t *first)
 {
-    if (n % 8 == 0 && n % 32 != 16) /* 4*4 is cheaper than 8*2 */
-        return 8;
-    if (n % 4 == 0)
-        return 4;
-    int32_t radix = 2;
-    while (n % radix)
-        radix++;
+    int32_t least = n == 1 ? 0 : UNREACHABLE, second;
+    for (int i = from; i < SQW_COUNT(radices); i++) {
+        if (n % radices[i].radix)
+            continue;
+        const int32_t cost = radices[i].cost + cheapest_product(n / radices[i].radix, i, &second);
+        if (cost < least)
+            least = cost, *first = radices[i].radix;
+    }
+    return least;
+}
+
+/* The best radix for n to end with, among those that fuse; or 1 if there is none, as when n
+ * has a prime factor above 5. */
+static int32_t last_radix(int32_t n)
+{
+    int32_t least = UNREACHABLE, last = 1, first;
+    for (int i = 0; i < SQW_COUNT(radices); i++) {
+        const int32_t radix = radices[i].radix;
+        if (!sqw_fuses_with_rfft_post(radix) || n % radix)
+            continue;
+        const int32_t cost = radices[i].cost + cheapest_product(n / radix, 0, &first);
+        if (cost <= least)
+            least = cost, last = radix;
+    }
+    return last;
+}
+
+/* The radix of the next pass, on parts of n points. Primes above 5 come at the end, where there are
+ * no twiddles to crowd their registers. */
+static int32_t next_radix(int32_t n, int32_t last)
+{
+    const int32_t rough = without_factors_up_to(n, 5);
+    int32_t radix = last;
+    if (rough < n) {
+        (void)cheapest_product(n / rough / last, 0, &radix);
+        return radix;
+    }
+    for (radix = 7; n % radix;)
+        radix += 2;
     return radix;
 }
 
@@ -43,15 +86,18 @@ static int32_t reserve(sqw_fft *fft, int64_t entries)
 
 static void lay_out(sqw_fft *fft)
 {
+    const int32_t last = last_radix(fft->points);
     for (int32_t part = fft->points; part > 1;) {
         sqw_fft_pass *pass = &fft->passes[fft->pass_count++];
-        pass->radix = next_radix(part);
+        pass->radix = next_radix(part, last);
+        if (pass->radix == 16 && part == fft->points) /* the L1 cache holds them all */
+            pass->radix = 4;
         pass->span = part /= pass->radix;
         pass->twiddles = reserve(fft, (int64_t)pass->span * (pass->radix - 1));
         pass->roots = reserve(fft, pass->radix);
     }
     if (fft->kind == SQW_FFT_REAL_EVEN)
-        fft->untangle = reserve(fft, fft->size / 2 + 1);
+        fft->rfft_twiddles = reserve(fft, fft->size / 2 + 1);
     if (fft->points > fft->size) {
         fft->chirp = reserve(fft, fft->size);
         fft->filter = reserve(fft, fft->points);
@@ -80,7 +126,7 @@ static void fill_twiddles(const sqw_fft *fft, sqw_dtype precision)
     }
     for (int64_t k = 0; fft->kind == SQW_FFT_REAL_EVEN && k <= fft->size / 2; k++) {
         const sqw_complex w = sqw_root(k, fft->length);
-        put(fft, precision, fft->untangle, k, (sqw_complex){w.im, -w.re});
+        put(fft, precision, fft->rfft_twiddles, k, (sqw_complex){w.im, -w.re});
     }
 }
 

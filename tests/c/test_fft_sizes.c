@@ -38,9 +38,9 @@ static void every_small_size_is_accurate(void **state)
 static void larger_sizes_are_accurate(void **state)
 {
     (void)state;
-    static const int64_t sizes[] = {160,  243,  251,  256,  320,  343,  400,  401,
-                                    441,  502,  512,  625,  1000, 1001, 1024, 1102,
-                                    2048, 2187, 2401, 4096, 4099, 8192};
+    static const int64_t sizes[] = {160,  243,  251,  256,  320,  343,  400,  401,  441,
+                                    480,  502,  512,  600,  625,  768,  800,  1000, 1001,
+                                    1024, 1102, 2048, 2187, 2401, 4096, 4099, 8192};
     for (int64_t i = 0; i < COUNT(sizes); i++)
         for (int64_t t = 0; t < COUNT(types); t++)
             if (sizes[i] <= rounds(8192))

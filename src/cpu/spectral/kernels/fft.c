@@ -12,39 +12,39 @@ SQW_INLINE void run_pass_of_radix(const real *table, sqw_fft_pass pass, int radi
     memcpy(roots, table + pass.roots, 2 * (size_t)radix * sizeof(real));
     for (cvec *part = points; part < points + count; part += (ptrdiff_t)radix * pass.span) {
         prefetch_step(prefetch, radix);
-        run_butterfly(butterfly_of(part, 1, pass, radix, table, 0), radix, roots);
+        const butterfly first = butterfly_of(part, 1, pass, radix, table, 0);
+        run_butterfly(first, first, radix, roots);
         for (int j = 1; j < pass.span; j++) {
             prefetch_step(prefetch, radix);
-            run_butterfly(butterfly_of(part, 1, pass, radix, table, j), radix, roots);
+            const butterfly b = butterfly_of(part, 1, pass, radix, table, j);
+            run_butterfly(b, b, radix, roots);
         }
     }
 }
 
+/* A function for each radix, so that each gets its own allocation of registers. */
+#define DEFINE_PASS(radix)                                                                         \
+    static __attribute__((noinline)) void run_pass_##radix(const real *table, sqw_fft_pass pass,   \
+                                                           cvec *points, int32_t count,            \
+                                                           prefetch_queue *prefetch)               \
+    {                                                                                              \
+        run_pass_of_radix(table, pass, radix, points, count, prefetch);                            \
+    }
+SQW_FOR_EACH_RADIX(DEFINE_PASS)
+
 static void run_pass(const real *table, sqw_fft_pass pass, cvec *points, int32_t count,
                      prefetch_queue *prefetch)
 {
+#define CASE(radix)                                                                                \
+    case radix:                                                                                    \
+        run_pass_##radix(table, pass, points, count, prefetch);                                    \
+        break;
     switch (pass.radix) {
-    case 2:
-        run_pass_of_radix(table, pass, 2, points, count, prefetch);
-        break;
-    case 3:
-        run_pass_of_radix(table, pass, 3, points, count, prefetch);
-        break;
-    case 4:
-        run_pass_of_radix(table, pass, 4, points, count, prefetch);
-        break;
-    case 5:
-        run_pass_of_radix(table, pass, 5, points, count, prefetch);
-        break;
-    case 7:
-        run_pass_of_radix(table, pass, 7, points, count, prefetch);
-        break;
-    case 8:
-        run_pass_of_radix(table, pass, 8, points, count, prefetch);
-        break;
-    default: /* always odd; `| 1` lets the compiler drop the even cases */
+        SQW_FOR_EACH_RADIX(CASE)
+    default: /* `| 1` lets the compiler drop the even cases */
         run_pass_of_radix(table, pass, pass.radix | 1, points, count, prefetch);
     }
+#undef CASE
 }
 
 /* Runs passes `first` to `end` - 1, recursing depth first until a sub-transform fits the cache. */
@@ -106,7 +106,7 @@ int transform_before_rfft_post(const sqw_fft *fft, const sqw_frame_block *block,
 {
     const int last = fft->pass_count - 1;
     const int radix = last >= 0 && fft->points == fft->size ? fft->passes[last].radix : 1;
-    if (radix != 4 && radix != 5 && radix != 8) {
+    if (!sqw_fuses_with_rfft_post(radix)) {
         transform_frames(fft, block, prefetch);
         return 1;
     }
@@ -124,7 +124,7 @@ static void irfft_pre(const sqw_fft *fft, cvec *bins)
             bins[size - k] = cconj(bins[k]);
         return;
     }
-    const real *twiddles = (const real *)fft->table + fft->untangle;
+    const real *twiddles = (const real *)fft->table + fft->rfft_twiddles;
     bins[0] = irfft_pre_ends(bins[0], bins[size]);
     for (int32_t k = 1; 2 * k < size; k++) {
         cvec low = cin_register(bins[k]), high = cin_register(bins[size - k]);

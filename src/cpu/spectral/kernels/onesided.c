@@ -33,7 +33,7 @@ SQW_INLINE void store_pairs_transposed(char *const rows[LANES], const sqw_fft *f
 {
     const int64_t size = fft->size, end = (size + 1) / 2, width = (int64_t)tiles * TILE_BINS;
     const int32_t *order = fft->order;
-    const real *twiddles = (const real *)fft->table + fft->untangle;
+    const real *twiddles = (const real *)fft->table + fft->rfft_twiddles;
     for (int64_t next = 1; next < end; next += width) {
         const int64_t first = sqw_min(next, end - width); /* the last strip overlaps */
         strip low_strip, high_strip;
@@ -100,7 +100,7 @@ static void load_pairs_copied(const char *from, int64_t stride, const sqw_fft *f
                               prefetch_queue *prefetch)
 {
     const int64_t size = fft->size;
-    const real *twiddles = (const real *)fft->table + fft->untangle;
+    const real *twiddles = (const real *)fft->table + fft->rfft_twiddles;
     for (int64_t k = 1; 2 * k < size; k++) {
         prefetch_step(prefetch, 2);
         cvec low = load_interleaved(from + k * stride),
@@ -122,7 +122,7 @@ static void load_pairs_transposed(char *const rows[LANES], const sqw_fft *fft, c
                                   prefetch_queue *prefetch)
 {
     const int64_t size = fft->size, end = (size + 1) / 2;
-    const real *twiddles = (const real *)fft->table + fft->untangle;
+    const real *twiddles = (const real *)fft->table + fft->rfft_twiddles;
     for (int64_t next = 1; next < end; next += TILE_BINS) {
         const int64_t first = sqw_min(next, end - TILE_BINS);
         prefetch_step(prefetch, 2 * TILE_BINS);

@@ -34,36 +34,30 @@ SQW_INLINE void put_bin(bin_writer out, int32_t k, cvec bin)
 SQW_INLINE void put_pair(bin_writer out, int32_t k, cvec low, cvec high)
 {
     rfft_post_pair(&low, &high,
-                   (const real *)out.fft->table + out.fft->untangle + 2 * (ptrdiff_t)k);
+                   (const real *)out.fft->table + out.fft->rfft_twiddles + 2 * (ptrdiff_t)k);
     put_bin(out, k, low);
     put_bin(out, out.fft->size - k, high);
 }
 
-SQW_INLINE void run_last_butterfly(bin_writer out, int32_t r, int radix, const real *roots,
-                                   cvec *to)
+SQW_INLINE void run_last_butterfly(bin_writer out, int32_t r, int radix, cvec *to)
 {
-    const cvec *from = out.points + out.fft->order[r];
-    UNROLL
-    for (int q = 0; q < radix; q++)
-        to[q] = cin_register(from[q]);
+    const butterfly from = {.at = out.points + out.fft->order[r], .step = 1, .in_memory = true};
     if (radix > 1)
-        run_butterfly((butterfly){.at = to, .step = 1}, radix, roots);
+        run_butterfly(from, local_points(to, 1), radix, NULL);
+    else
+        *to = point_in(from, 0);
 }
 
 SQW_INLINE void rfft_post(bin_writer out, int radix, prefetch_queue *prefetch)
 {
     const sqw_fft fft = *out.fft; /* local copies cannot alias, so they stay in registers */
-    real roots[2 * 8];
-    if (radix > 1)
-        memcpy(roots, (const real *)fft.table + fft.passes[fft.pass_count - 1].roots,
-               2 * (size_t)radix * sizeof(real));
     out.fft = &fft;
     const int32_t butterflies = fft.size / radix;
     cvec a[8], b[8];
     for (int32_t r = 1; 2 * r < butterflies; r++) {
         prefetch_step(prefetch, radix > 1 ? 4 * radix : 2); /* a fused pass counts as two loops */
-        run_last_butterfly(out, r, radix, roots, a);
-        run_last_butterfly(out, butterflies - r, radix, roots, b);
+        run_last_butterfly(out, r, radix, a);
+        run_last_butterfly(out, butterflies - r, radix, b);
         UNROLL
         for (int q = 0; q < radix; q++) {
             const int32_t k = r + q * butterflies;
@@ -76,14 +70,14 @@ SQW_INLINE void rfft_post(bin_writer out, int radix, prefetch_queue *prefetch)
 
     /* The first butterfly, and one in the middle, hold their own partners. */
     if (butterflies % 2 == 0) {
-        run_last_butterfly(out, butterflies / 2, radix, roots, a);
+        run_last_butterfly(out, butterflies / 2, radix, a);
         UNROLL
         for (int q = 0; q < radix / 2; q++)
             put_pair(out, butterflies / 2 + q * butterflies, a[q], a[radix - 1 - q]);
         if (radix % 2)
             put_bin(out, fft.size / 2, rfft_middle_bin(a[radix / 2]));
     }
-    run_last_butterfly(out, 0, radix, roots, a);
+    run_last_butterfly(out, 0, radix, a);
     UNROLL
     for (int q = 1; q < (radix + 1) / 2; q++)
         put_pair(out, q * butterflies, a[q], a[radix - q]);

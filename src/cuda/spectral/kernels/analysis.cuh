@@ -133,7 +133,7 @@ DEVICE void for_each_bin(const spectral_task &t, const tile &b, thread_work s, T
                 rfft_post_ends(low, &low, &high);
             } else {
                 high = point(b.size - k);
-                rfft_post_pair(&low, &high, table_at(t.fft, t.fft.untangle + 2 * k));
+                rfft_post_pair(&low, &high, table_at(t.fft, t.fft.rfft_twiddles + 2 * k));
             }
             take(b.size - k, high);
         }

@@ -32,7 +32,7 @@ DEVICE void invert_bins(const spectral_task &t, const tile &b, thread_work s, Bi
             if (k == 0) {
                 low = irfft_pre_ends(low, high);
             } else {
-                irfft_pre_pair(&low, &high, table_at(t.fft, t.fft.untangle + 2 * k));
+                irfft_pre_pair(&low, &high, table_at(t.fft, t.fft.rfft_twiddles + 2 * k));
                 points[(b.size - k) * b.pitch] = high;
             }
         }

@@ -42,7 +42,7 @@ template <typename Use> sqw_status dispatch_size(const spectral_task &t, Use use
         return use(n_fft_512);
     if (known_size<4, 512, 8, 8, 8> n_fft_1024; n_fft_1024.matches(t))
         return use(n_fft_1024);
-    if (known_size<3, 512, 8, 8, 4, 4> n_fft_2048; n_fft_2048.matches(t))
+    if (known_size<3, 512, 8, 16, 8> n_fft_2048; n_fft_2048.matches(t))
         return use(n_fft_2048);
 #endif
     (void)t;
@@ -175,21 +175,12 @@ static __device__ __noinline__ void run_passes(const sqw_fft &fft, tile b, cvec 
     for (int p = 0; p < fft.pass_count; p++) {
         const sqw_fft_pass pass = fft.passes[p];
         switch (pass.radix) {
-        case 2:
-            run_pass(fft, b, points, fft.points, pass, 2);
-            break;
-        case 3:
-            run_pass(fft, b, points, fft.points, pass, 3);
-            break;
-        case 4:
-            run_pass(fft, b, points, fft.points, pass, 4);
-            break;
-        case 5:
-            run_pass(fft, b, points, fft.points, pass, 5);
-            break;
-        case 8:
-            run_pass(fft, b, points, fft.points, pass, 8);
-            break;
+#define CASE(radix)                                                                                \
+    case radix:                                                                                    \
+        run_pass(fft, b, points, fft.points, pass, radix);                                         \
+        break;
+            SQW_FOR_EACH_RADIX(CASE)
+#undef CASE
         default:
             run_pass(fft, b, points, fft.points, pass, pass.radix | 1);
         }
