@@ -41,9 +41,24 @@ SQW_INLINE vec vload_part(const real *from, int count)
     return INTRINSIC(maskload)(from, first_lanes(count));
 }
 
+/* In pieces of 16, 8 and 4 bytes, because a masked store is microcoded on AMD's cores. */
 SQW_INLINE void vstore_part(real *to, vec a, int count)
 {
-    INTRINSIC(maskstore)(to, first_lanes(count), a);
+    const int bytes = count * (SQW_REAL_BITS / 8);
+    char *at = (char *)to;
+    __m128i part = _mm256_castsi256_si128((__m256i)a);
+    if (bytes & 16) {
+        _mm_storeu_si128((__m128i *)at, part);
+        part = _mm256_extracti128_si256((__m256i)a, 1);
+        at += 16;
+    }
+    if (bytes & 8) {
+        _mm_storel_epi64((__m128i *)at, part);
+        part = _mm_unpackhi_epi64(part, part);
+        at += 8;
+    }
+    if (bytes & 4)
+        _mm_store_ss((float *)at, (__m128)part);
 }
 
 /* Transposes the 2 x 2 matrix of 128-bit halves. */
