@@ -116,9 +116,12 @@ def forward(
 ) -> Any:
     """The result, in the framework and on the device of `x`."""
     plan, values, tensors = _prepare(operator, x, arrays)
-    given, ragged = tensors["input"], isinstance(x, Ragged) and not operator.table.reduces
+    given = tensors["input"]
     dtype, shape = _core.output_shape(plan, given)
-    host = np.frombuffer(_core.output_offsets(plan, given), np.int64) if ragged else None
+    offsets = host = None
+    if isinstance(x, Ragged) and not operator.table.reduces:
+        offsets, changed = x._offsets, _core.output_offsets(plan, given)
+        host = offsets.host if changed is None else np.frombuffer(changed, np.int64)
     if length is not None:
         shape, host = _with_length(length, dtype, shape, host)
     if message := _core.input_warning(plan, given):
@@ -128,7 +131,8 @@ def forward(
     else:
         target = _open_out(out, shape, host)
         result, output = target.array, target.tensor
-    offsets = None if host is None else Offsets(host, values.framework, values.device)
+    if offsets and host is not None and host is not offsets.host:
+        offsets = Offsets(host, values.framework, values.device)
     tensors["output"] = offsets.attach(output) if offsets else output
     _run(plan, tensors, values, backward=False)
 

@@ -104,8 +104,13 @@ static PyObject *output_offsets(PyObject *Py_UNUSED(module), PyObject *args)
     if (!offsets)
         return PyErr_NoMemory();
     const sqw_status status = sqw_output_offsets(plan, input, offsets);
-    PyObject *result = status ? raise_status(status)
-                              : PyBytes_FromStringAndSize((char *)offsets, (Py_ssize_t)bytes);
+    PyObject *result = NULL;
+    if (status)
+        raise_status(status);
+    else if (memcmp(offsets, input->offsets, bytes) == 0)
+        result = Py_NewRef(Py_None);
+    else
+        result = PyBytes_FromStringAndSize((char *)offsets, (Py_ssize_t)bytes);
     PyMem_Free(offsets);
     return result;
 }

@@ -105,6 +105,9 @@ static sqw_status check_like_output(const char *name, const sqw_tensor *tensor,
         return sqw_check_shape(name, tensor, &expected);
     }
     SQW_TRY(sqw_check_shape(name, tensor, &expected));
+    if (ragged && sqw_keeps_offsets(problem) &&
+        !memcmp(tensor->offsets, input->offsets, (size_t)input->sequences * sizeof *input->offsets))
+        return SQW_OK;
     for (int64_t s = 0; ragged && s < input->sequences; s++) {
         int64_t rows;
         SQW_TRY(sqw_count_rows(problem, s, input->offsets[s + 1] - input->offsets[s], &rows));

@@ -3,19 +3,16 @@
 #include "api/plan.h"
 #include "base/tensor.h"
 
-sqw_status sqw_count_rows(const sqw_problem *problem, int64_t sequence, int64_t length,
-                          int64_t *rows)
-{
-    if (problem->op->check_length)
-        SQW_TRY(problem->op->check_length(problem, sequence, length));
-    *rows = sqw_apply_rule(&problem->length, length);
-    return SQW_OK;
-}
-
 /* Adds up the output rows of a ragged input, and writes the offsets on the way if asked. */
 static sqw_status count_all_rows(const sqw_problem *problem, const sqw_tensor *input,
                                  int64_t *offsets, int64_t *total)
 {
+    if (sqw_keeps_offsets(problem)) {
+        if (offsets)
+            memmove(offsets, input->offsets, (size_t)(input->sequences + 1) * sizeof *offsets);
+        *total = input->shape[0];
+        return SQW_OK;
+    }
     *total = 0;
     for (int64_t s = 0; s < input->sequences; s++) {
         int64_t rows;

@@ -45,7 +45,17 @@ void sqw_append_fixed_axis(sqw_shape_rule *rule, int64_t size);
 void sqw_append_time_axis(sqw_shape_rule *rule, const sqw_problem *problem, int32_t input_axis);
 
 /* A size past SQW_MAX_SIZE comes out just above it. */
-int64_t sqw_apply_rule(const sqw_axis_rule *rule, int64_t size);
+static inline int64_t sqw_apply_rule(const sqw_axis_rule *rule, int64_t size)
+{
+    if (rule->input_axis == SQW_FIXED_SIZE)
+        return rule->offset;
+    if (!size)
+        return 0;
+    if (__builtin_mul_overflow(size, rule->multiplier, &size) ||
+        __builtin_add_overflow(size, rule->offset, &size))
+        return SQW_MAX_SIZE + 1;
+    return sqw_clamp(rule->divisor > 1 ? size / rule->divisor : size, 0, SQW_MAX_SIZE + 1);
+}
 
 /* One checked call: nothing in it can make an engine fail but the device. */
 typedef struct sqw_job {
