@@ -8,7 +8,7 @@ enum {
     TRANSFORM_COST = 80,
 };
 
-static const double worthwhile = 0.85; /* of the direct method's cost */
+static const double worthwhile = 0.8; /* of the direct method's cost */
 
 static int64_t products(const sqw_winograd_form *form)
 {
@@ -45,11 +45,4 @@ sqw_winograd_form sqw_choose_winograd(const sqw_taps *taps, int64_t channels, in
             least = cost, best = form;
     }
     return best;
-}
-
-bool sqw_too_short_for_tiles(const sqw_winograd_form *form, int64_t rows)
-{
-    return rows < sqw_tile_period(form) &&
-           worthwhile * (double)(rows * form->taps) <=
-               (double)(sqw_min(rows, form->spacing) * products(form));
 }

@@ -32,8 +32,12 @@ static inline int64_t sqw_tile_period(const sqw_winograd_form *form)
     return form->m ? form->m * form->spacing : 1;
 }
 
-/* Whether a whole sequence of this many output rows would leave its tiles too empty to pay. */
-bool sqw_too_short_for_tiles(const sqw_winograd_form *form, int64_t rows);
+/* A sequence of less than a period would leave its tiles too empty to pay. A stream has returned
+ * nothing of such a sequence before its end, so it can make the same choice. */
+static inline bool sqw_too_short_for_tiles(const sqw_winograd_form *form, int64_t rows)
+{
+    return rows < sqw_tile_period(form);
+}
 
 static inline int64_t sqw_piece_first_tap(const sqw_winograd_form *form, int64_t piece)
 {

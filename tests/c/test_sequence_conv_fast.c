@@ -123,7 +123,7 @@ static void long_sequences_have_the_same_bits_on_threads_and_streamed(void **sta
     (void)state;
     require_cpu();
     const reference_conv sizes[] = {
-        {3, 4096, 48, 1, 1, 1, -1, 1, NULL},        {3, 4096, 64, 1, 2, 3, -9, -2, NULL},
+        {3, 4096, 48, 1, 1, 1, -1, 1, NULL},        {3, 4096, 96, 1, 2, 3, -9, -2, NULL},
         {7, 2048, 48, 1, 1, 5, -15, 15, "reflect"}, {3, 512, 48, 1, 1, 130, -260, 0, "replicate"},
         {7, 32, 32, 1, 1, 1, -3, 3, NULL},
     };

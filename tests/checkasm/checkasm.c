@@ -225,6 +225,7 @@ int main(int argc, char **argv)
             printf("skipped %s, which this CPU lacks\n", sqw_tier_name(tier));
 
     check_conv();
+    check_winograd();
     check_activations();
     check_matrix();
     check_spectral();

@@ -19,6 +19,7 @@ void check_matrix(void);
 void check_pad(void);
 void check_pool(void);
 void check_spectral(void);
+void check_winograd(void);
 
 /* One run of a trial. The tier is also the current one, for plans that the trial makes. */
 typedef struct variant {

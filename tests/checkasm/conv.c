@@ -2,7 +2,7 @@
 #include "checkasm/checkasm.h"
 #include "cpu/conv/convolver.h"
 
-typedef enum method_kind { IGEMM, FEW_FILTERS, DEPTHWISE } method_kind;
+typedef enum method_kind { IGEMM, FEW_FILTERS, DEPTHWISE, FEW_CHANNELS } method_kind;
 
 typedef struct conv_config {
     method_kind method;
@@ -22,7 +22,9 @@ static sqw_filter_shape pick_shape(const conv_config *config)
 {
     const sqw_filter_shape typical = config->typical;
     sqw_filter_shape shape = {.taps = pick(typical.taps, 1, 8), .channels = 1, .filters = 1};
-    shape.groups = pick(typical.groups, 1, config->method == DEPTHWISE ? 100 : 3);
+    shape.groups = config->method == FEW_CHANNELS
+                       ? 1
+                       : pick(typical.groups, 1, config->method == DEPTHWISE ? 100 : 3);
     if (config->method != DEPTHWISE) {
         shape.channels = pick(typical.channels, 1, 2 * typical.channels);
         shape.filters = pick(typical.filters, 1, typical.filters + 5);
@@ -35,7 +37,8 @@ static void pack_random_weights(variant v, conv_call *call, method_kind kind,
 {
     sqw_conv_kernels kernels;
     require(sqw_choose_conv_kernels(v.dtype, &kernels));
-    const sqw_conv_method *methods[] = {kernels.igemm, kernels.few_filters, kernels.depthwise};
+    const sqw_conv_method *methods[] = {kernels.igemm, kernels.few_filters, kernels.depthwise,
+                                        kernels.igemm};
     sqw_convolver convolver = {.kernels = &kernels, .method = methods[kind], .params.shape = shape};
     const int64_t filters = shape.groups * shape.filters;
     const sqw_weight_view weights = {
@@ -112,6 +115,15 @@ static void convolve_masked(variant v, const void *config)
                c.method->convolve_masked(&c.params, &block, c.scratch));
 }
 
+static void convolve_run(variant v, const void *config)
+{
+    const conv_call c = set_up(v, config);
+    const int64_t channels = c.params.shape.channels;
+    const sqw_conv_run run = {c.input.data, c.block.rows, channels, c.block.tap_step * channels,
+                              c.output};
+    RUN_KERNEL(v, c.output.data, c.output_count, c.method->convolve_run(&c.params, &run));
+}
+
 static void weight_gradient(variant v, const void *config)
 {
     conv_call c = set_up(v, config);
@@ -130,7 +142,7 @@ void check_conv(void)
     const conv_config depthwise = {DEPTHWISE, {7, 256, 1, 1}};
     check_kernel("conv_igemm", convolve, &(conv_config){IGEMM, {3, 1, 128, 128}});
     check_kernel("conv_igemm_deep", convolve, &(conv_config){IGEMM, {3, 1, 1280, 64}});
-    check_kernel("conv_igemm_few_channels", convolve, &(conv_config){IGEMM, {7, 1, 2, 64}});
+    check_kernel("conv_few_channels", convolve_run, &(conv_config){FEW_CHANNELS, {7, 1, 2, 64}});
     check_kernel("conv_few_filters", convolve, &few_filters);
     check_kernel("conv_few_filters_masked", convolve_masked, &few_filters);
     check_kernel("conv_depthwise", convolve, &depthwise);

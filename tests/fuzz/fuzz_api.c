@@ -3,6 +3,8 @@
 #include "exercise.h"
 #include "support/spectral.h"
 
+static const char *const pad_modes[] = {"reflect", "symmetric", "constant", "replicate"};
+
 static const char *choose_name(const char *usual)
 {
     static const char *const wrong[] = {NULL, "", "none", "hann_", "%s%n"};
@@ -67,12 +69,11 @@ static sqw_stft_options choose_transform(void)
 
 static sqw_status fuzz_stft(sqw_plan **plan, sqw_args *args)
 {
-    static const char *const modes[] = {"reflect", "symmetric", "constant", "replicate"};
     static const sqw_dtype types[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_INT16, SQW_COMPLEX64,
                                       SQW_COMPLEX128};
     sqw_stft_options options = choose_transform();
     options.dtype = choose_dtype(CHOOSE_FROM(types));
-    options.pad_mode = choose_name(CHOOSE_FROM(modes));
+    options.pad_mode = choose_name(CHOOSE_FROM(pad_modes));
     const int64_t length = choose_size(0, 255);
     args->input = choose_input(options.dtype, 1, &length);
     if (choose(8) == 1)
@@ -123,7 +124,9 @@ static sqw_status fuzz_sequence_conv(sqw_plan **plan, sqw_args *args)
     static const double act_param = 0.3;
     const sqw_dtype dtype = choose_real();
     const int64_t groups = 1 + choose(choose(4) == 1 ? 20 : 2), taps = choose_size(1, 5);
-    const int64_t inputs = 1 + choose(6), filters = groups * (1 + choose(groups > 2 ? 2 : 20));
+    const int64_t least = groups <= 2 && choose(4) == 1 ? 40 : 1; /* enough for Winograd's method */
+    const int64_t inputs = least + choose(6),
+                  filters = groups * (least + choose(groups > 2 ? 2 : 20));
     const int64_t channels = groups * inputs, before = choose(6), after = choose(6);
 
     sqw_sequence_conv_options options = sqw_sequence_conv_defaults();
@@ -134,6 +137,8 @@ static sqw_status fuzz_sequence_conv(sqw_plan **plan, sqw_args *args)
     options.padding_start = choose(2) ? choose_like(-before) : choose_or_auto(-8, 8);
     options.padding_end = choose(2) ? choose_like(after) : choose_or_auto(-8, 8);
     options.act = choose_name(choose(4) ? CHOOSE_FROM(acts) : NULL);
+    options.algorithm = choose_name(choose(2) ? "fast" : "direct");
+    options.pad_mode = choose_name(choose(2) ? "constant" : CHOOSE_FROM(pad_modes));
     options.act_param = rarely() ? &act_param : NULL;
     const sqw_tensor weight = sqw_dense(NULL, dtype, SHAPE(taps, inputs, filters));
     const sqw_tensor bias = sqw_vector(NULL, dtype, filters);

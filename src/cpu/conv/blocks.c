@@ -87,12 +87,20 @@ static sqw_span first_nan_run(sqw_block_iterator *iterator, sqw_span rows)
     return run;
 }
 
+static sqw_span wanted_results(sqw_block_iterator *iterator, sqw_span rows)
+{
+    const sqw_conv_io *io = iterator->io;
+    if (!io->after_winograd ||
+        sqw_too_short_for_tiles(io->after_winograd, sqw_all_results(io, rows.sequence).count))
+        return sqw_results_among(io, rows);
+    return io->has_failed_tiles ? first_nan_run(iterator, rows) : (sqw_span){0};
+}
+
 static void add_segment(sqw_block_iterator *iterator, sqw_span rows)
 {
     const sqw_conv_io *io = iterator->io;
     sqw_conv_block *block = &iterator->block;
-    const sqw_span results =
-        io->only_nan_rows ? first_nan_run(iterator, rows) : sqw_results_among(io, rows);
+    const sqw_span results = wanted_results(iterator, rows);
     if (!results.count)
         return;
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "cpu/conv/masked_blocks.h"
+#include "cpu/conv/runs.h"
 #include "cpu/thread_arena.h"
 
 SQW_GATHER_KERNELS(sqw_conv_method, igemm);
@@ -38,6 +39,11 @@ sqw_status sqw_choose_conv_kernels(sqw_dtype dtype, sqw_conv_kernels *kernels)
         .matrix = matrix_kernels[tier][is_double],
     };
     return SQW_OK;
+}
+
+static bool has_few_channels(sqw_filter_shape shape)
+{
+    return shape.groups == 1 && shape.channels <= SQW_FEW_CHANNELS;
 }
 
 static const sqw_conv_method *choose_method(const sqw_conv_kernels *kernels, sqw_filter_shape shape)
@@ -219,6 +225,27 @@ static void convolve_blocks(const void *context, int64_t first, int64_t end, int
     }
 }
 
+static void convolve_runs(const void *context, int64_t first, int64_t end, int thread)
+{
+    const conv_work *work = context;
+    const sqw_conv_io *io = work->io;
+    const sqw_convolver *convolver = work->convolver;
+    sqw_arena arena = sqw_thread_arena(work->job, thread);
+    const sqw_block_iterator room = sqw_take_block_iterator(&arena, convolver->limits);
+    const int64_t limit = sqw_size_product(sqw_run_rows(io, &convolver->limits), io->output_step);
+    sqw_walk walk = sqw_walk_rows(io->output, first, end);
+    for (sqw_span rows; sqw_next_span(&walk, limit, &rows);) {
+        const sqw_span results = sqw_results_among(io, rows);
+        if (!results.count)
+            continue;
+        const sqw_conv_segment segment = sqw_make_segment(io, results, room.staged_outputs, 0);
+        const sqw_conv_run run = sqw_make_run(io, &segment, room.staged_inputs);
+        convolver->method->convolve_run(&work->params, &run);
+        sqw_activate_segments(convolver->kernels, io, work->activation, &segment, 1);
+        sqw_unstage_segments(io, &segment, 1);
+    }
+}
+
 static void convolve_masked_blocks(const void *context, int64_t first, int64_t end, int thread)
 {
     const conv_work *work = context;
@@ -246,6 +273,9 @@ void sqw_convolve(const sqw_job *job, const sqw_convolver *convolver, const sqw_
     if (convolver->method->convolve_masked && sqw_can_mask(io))
         sqw_parallel_for(job->threads, io->output->rows, SQW_MASK_GRAIN, convolve_masked_blocks,
                          &work);
+    else if (convolver->method->convolve_run && has_few_channels(convolver->params.shape) &&
+             sqw_run_rows(io, &convolver->limits))
+        sqw_parallel_for(job->threads, io->output->rows, ROW_GRAIN, convolve_runs, &work);
     else
         sqw_parallel_for(job->threads, io->output->rows, ROW_GRAIN, convolve_blocks, &work);
 }

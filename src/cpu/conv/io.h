@@ -7,7 +7,7 @@
 
 #include "cpu/conv/matrix.h"
 #include "math/mirror.h"
-#include "math/taps.h"
+#include "ops/winograd.h"
 
 /* Result t of a sequence is written to row output_origin + t*output_step of `output`; t may be
  * negative. */
@@ -15,12 +15,16 @@ typedef struct sqw_conv_io {
     sqw_taps taps;
     const sqw_batch *input, *output;
     int64_t output_origin, output_step;
-    bool same_lengths;  /* input and output have the same rows, and the strides are 1 */
-    bool only_nan_rows; /* only results whose first column is NaN are computed */
+    bool same_lengths; /* input and output have the same rows, and the strides are 1 */
     sqw_pad_mode pad_mode;
     const char *zeros;   /* one input row of zeros */
     const char *padding; /* contiguous padding_data, or NULL */
     const sqw_matrix_kernels *matrix;
+
+    /* Set if Winograd's method has already run. It leaves the sequences that are too short, and if
+     * `has_failed_tiles`, the results whose first column it has set to NaN. */
+    const sqw_winograd_form *after_winograd;
+    bool has_failed_tiles;
 } sqw_conv_io;
 
 /* Some results of one sequence. */
@@ -63,6 +67,11 @@ static inline sqw_matrix_view sqw_strided_rows(int64_t step, const sqw_batch *ba
     return matrix;
 }
 
+static inline bool sqw_pads_with_zeros(const sqw_conv_io *io)
+{
+    return !io->padding && io->pad_mode == SQW_PAD_CONSTANT;
+}
+
 static inline bool sqw_needs_staging(const sqw_conv_io *io, const sqw_batch *batch)
 {
     return batch->columns > 1 && batch->column_stride != io->matrix->scalar_bytes;
@@ -87,6 +96,13 @@ static inline sqw_span sqw_results_among(const sqw_conv_io *io, sqw_span rows)
 {
     const int64_t first = sqw_result_from(io, rows.first);
     return (sqw_span){rows.sequence, first, sqw_result_from(io, rows.first + rows.count) - first};
+}
+
+/* All the results of a sequence. Those of a stream end with the ones that are wanted now. */
+static inline sqw_span sqw_all_results(const sqw_conv_io *io, int64_t sequence)
+{
+    const int64_t rows = io->output->origin + sqw_length(io->output, sequence);
+    return sqw_results_among(io, (sqw_span){sequence, 0, rows});
 }
 
 static inline sqw_matrix_view sqw_results_view(const sqw_conv_io *io, sqw_span results)
@@ -131,10 +147,10 @@ void sqw_point_at_padding(const sqw_conv_io *io, sqw_indirection buffer, int64_t
 SQW_INLINE void sqw_point_outside(const sqw_conv_io *io, sqw_indirection buffer, int64_t at,
                                   sqw_span positions, int64_t step)
 {
-    if (io->padding || io->pad_mode != SQW_PAD_CONSTANT)
-        sqw_point_at_padding(io, buffer, at, positions, step);
-    else
+    if (sqw_pads_with_zeros(io))
         sqw_fill_progression(buffer.entries + at, (uintptr_t)io->zeros, 0, positions.count);
+    else
+        sqw_point_at_padding(io, buffer, at, positions, step);
 }
 
 SQW_INLINE void sqw_point_at(const sqw_conv_io *io, sqw_indirection buffer, int64_t at,

@@ -3,9 +3,9 @@
  * The names are those of BLIS and XNNPACK. A micro-kernel keeps a tile of mr output rows by nr
  * filters in registers. It sums along k, which runs over taps and channels, at most kc at a time.
  *
- * All three methods compute each result by the same chain of operations: start from the bias, then
- * one fused multiply-add per tap and channel, channels running fastest. Rows outside a sequence are
- * multiplied like any other. So the choice of method never changes a bit. */
+ * All the direct methods compute each result by the same chain of operations: start from the bias,
+ * then one fused multiply-add per tap and channel, channels running fastest. Rows outside a
+ * sequence are multiplied like any other. So the choice of method never changes a bit. */
 #ifndef SQW_CPU_CONV_KERNELS_H
 #define SQW_CPU_CONV_KERNELS_H
 
@@ -61,6 +61,17 @@ typedef struct sqw_masked_block {
 
 enum { SQW_MASK_GRAIN = 64 };
 
+/* Output rows of one sequence whose input is one contiguous array: tap j of row r reads the scalars
+ * from r*row_step + j*tap_step on. Each output row is contiguous. */
+typedef struct sqw_conv_run {
+    const char *input;
+    int64_t rows, row_step, tap_step;
+    sqw_matrix_view output;
+} sqw_conv_run;
+
+/* With no more channels than this, an indirection buffer would cost more than the products. */
+enum { SQW_FEW_CHANNELS = 4 };
+
 typedef struct sqw_filter_shape {
     int64_t taps, groups;
     int64_t channels, filters; /* of one group */
@@ -98,6 +109,8 @@ typedef struct sqw_conv_method {
     /* Optional, for methods so quick that filling an indirection buffer would dominate. */
     void (*convolve_masked)(const sqw_conv_params *params, const sqw_masked_block *masked_block,
                             char *scratch);
+    /* Optional, likewise, for one group of few channels. */
+    void (*convolve_run)(const sqw_conv_params *params, const sqw_conv_run *run);
 } sqw_conv_method;
 
 #endif

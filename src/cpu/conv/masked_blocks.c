@@ -10,9 +10,8 @@ static int64_t tap_offset(const sqw_conv_io *io, int64_t tap)
 
 bool sqw_can_mask(const sqw_conv_io *io)
 {
-    return io->same_lengths && !io->padding && io->pad_mode == SQW_PAD_CONSTANT &&
-           !io->only_nan_rows && sqw_is_evenly_spaced(io->input) &&
-           sqw_is_evenly_spaced(io->output) &&
+    return io->same_lengths && sqw_pads_with_zeros(io) && !io->after_winograd &&
+           sqw_is_evenly_spaced(io->input) && sqw_is_evenly_spaced(io->output) &&
            io->output->column_stride == io->matrix->scalar_bytes &&
            tap_offset(io, 0) >= -SQW_MAX_MASKED_OFFSET &&
            tap_offset(io, io->taps.count - 1) <= SQW_MAX_MASKED_OFFSET;

@@ -32,16 +32,27 @@ int64_t sqw_convolution_thread_bytes(const sqw_convolution *convolution)
                    sqw_winograd_thread_bytes(&convolution->winograd));
 }
 
+static int64_t count_short_sequences(const sqw_winograd_form *form, const sqw_conv_io *io)
+{
+    int64_t count = 0;
+    for (int64_t sequence = 0; sequence < io->output->sequences; sequence++)
+        count += sqw_too_short_for_tiles(form, sqw_all_results(io, sequence).count);
+    return count;
+}
+
 void sqw_run_convolution(const sqw_job *job, sqw_convolution convolution, sqw_conv_io io,
                          const sqw_weight_view *weights, char *packed, sqw_activation activation)
 {
-    if (sqw_has_tiles(&convolution.winograd.form, &io)) {
+    const sqw_winograd_form *form = &convolution.winograd.form;
+    const int64_t too_short = form->m ? count_short_sequences(form, &io) : io.output->sequences;
+    if (too_short < io.output->sequences) {
         if (weights)
             sqw_pack_winograd(job, &convolution.winograd, *weights, packed);
-        if (!sqw_run_winograd(job, &convolution.winograd, &io, convolution.direct.params.bias,
-                              activation))
+        io.has_failed_tiles = sqw_run_winograd(job, &convolution.winograd, &io,
+                                               convolution.direct.params.bias, activation);
+        io.after_winograd = form;
+        if (!too_short && !io.has_failed_tiles)
             return;
-        io.only_nan_rows = true;
     }
     if (weights)
         sqw_pack_weights(&convolution.direct, *weights, packed);

@@ -38,33 +38,11 @@ sqw_tile_iterator sqw_take_tile_iterator(sqw_arena *arena, const sqw_winograd_fo
     return iterator;
 }
 
-/* All the results of a sequence. Those of a stream end with the ones that are wanted now. */
-static sqw_span all_results(const sqw_conv_io *io, int64_t sequence)
-{
-    const int64_t rows = io->output->origin + sqw_length(io->output, sequence);
-    return sqw_results_among(io, (sqw_span){sequence, 0, rows});
-}
-
-bool sqw_has_tiles(const sqw_winograd_form *form, const sqw_conv_io *io)
-{
-    const int64_t sequences = io->output->offsets ? io->output->sequences : 1;
-    for (int64_t sequence = 0; form->m && sequence < sequences; sequence++)
-        if (!sqw_too_short_for_tiles(form, all_results(io, sequence).count))
-            return true;
-    return false;
-}
-
 void sqw_start_tiles(sqw_tile_iterator *iterator, const sqw_conv_io *io, int64_t first, int64_t end)
 {
     iterator->io = io;
     iterator->walk = sqw_walk_rows(io->output, first, end);
     iterator->next = iterator->end = iterator->lane = 0;
-}
-
-static void mark(sqw_tile_iterator *iterator, char *row)
-{
-    sqw_write_scalar(row, iterator->io->output->dtype, NAN);
-    iterator->left_nan_rows = true;
 }
 
 /* Moves on to a sequence that has periods in this task, unless the present one has more. */
@@ -74,13 +52,9 @@ static bool find_periods(sqw_tile_iterator *iterator)
     for (sqw_span rows; iterator->next >= iterator->end;) {
         if (!sqw_next_span(&iterator->walk, SQW_MAX_SIZE, &rows))
             return false;
-        const sqw_span all = all_results(io, rows.sequence), mine = sqw_results_among(io, rows);
-        if (sqw_too_short_for_tiles(iterator->form, all.count)) {
-            for (int64_t i = 0; i < mine.count; i++)
-                mark(iterator,
-                     sqw_results_view(io, (sqw_span){rows.sequence, mine.first + i, 1}).data);
+        const sqw_span all = sqw_all_results(io, rows.sequence), mine = sqw_results_among(io, rows);
+        if (sqw_too_short_for_tiles(iterator->form, all.count))
             continue;
-        }
         iterator->sequence = rows.sequence;
         iterator->next =
             all.first + sqw_round_up(mine.first - all.first, sqw_tile_period(iterator->form));
@@ -170,10 +144,14 @@ bool sqw_next_tiles(sqw_tile_iterator *iterator)
     return iterator->tile_count > 0;
 }
 
-void sqw_mark_failed_tiles(sqw_tile_iterator *iterator)
+bool sqw_mark_failed_tiles(const sqw_tile_iterator *iterator)
 {
-    for (const sqw_tile *tile = iterator->tiles; tile < iterator->tiles + iterator->tile_count;
-         tile++)
+    bool found = false;
+    for (int64_t t = 0; t < iterator->tile_count; t++) {
+        const sqw_tile *tile = &iterator->tiles[t];
+        found |= tile->not_finite;
         for (int64_t i = 0; tile->not_finite && i < iterator->form->m; i++)
-            mark(iterator, tile->outputs[i * tile->step]);
+            sqw_write_scalar(tile->outputs[i * tile->step], iterator->io->output->dtype, NAN);
+    }
+    return found;
 }

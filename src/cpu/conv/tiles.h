@@ -11,7 +11,6 @@ typedef struct sqw_tile_iterator {
     int64_t tile_count;
     sqw_conv_segment *segments;
     int64_t segment_count;
-    bool left_nan_rows; /* some results have been left to the direct method */
 
     const sqw_winograd_form *form;
     sqw_block_limits limits; /* its rows are tiles */
@@ -33,18 +32,15 @@ sqw_block_limits sqw_limit_tiles(const sqw_winograd_form *form, int64_t tiles,
 sqw_tile_iterator sqw_take_tile_iterator(sqw_arena *arena, const sqw_winograd_form *form,
                                          sqw_block_limits limits);
 
-/* Whether any sequence is long enough for tiles. */
-bool sqw_has_tiles(const sqw_winograd_form *form, const sqw_conv_io *io);
-
 /* Starts on the periods that begin in batch-wide rows `first` to `end` - 1 of io->output. */
 void sqw_start_tiles(sqw_tile_iterator *iterator, const sqw_conv_io *io, int64_t first,
                      int64_t end);
 
-/* Fills the block. False when no tiles are left. A sequence that is too short for tiles is passed
- * over, with NaN in the first column of its results. */
+/* Fills the block, passing over the sequences that are too short. False when no tiles are left. */
 bool sqw_next_tiles(sqw_tile_iterator *iterator);
 
-/* Writes that NaN in the block's tiles whose results are not all finite. */
-void sqw_mark_failed_tiles(sqw_tile_iterator *iterator);
+/* Sets the first column to NaN in the block's tiles that are not finite. False if there are none.
+ */
+bool sqw_mark_failed_tiles(const sqw_tile_iterator *iterator);
 
 #endif

@@ -68,11 +68,10 @@ sqw_winograd sqw_make_winograd(const sqw_conv_kernels *kernels, sqw_winograd_for
     if (!form.m)
         return winograd;
     /* Equal k-blocks, in whole vectors of any tier. */
-    const int64_t kc = SQW_WINOGRAD_KC;
-    const int64_t cuts = sqw_ceil_div(shape.channels, kc);
+    const int64_t cuts = sqw_ceil_div(shape.channels, SQW_WINOGRAD_KC);
     winograd.k_block_channels =
         sqw_min(sqw_round_up(sqw_ceil_div(shape.channels, cuts), 16), shape.channels);
-    winograd.k_block_pieces = sqw_max(kc / shape.channels, 1);
+    winograd.k_block_pieces = sqw_max(SQW_WINOGRAD_KC / shape.channels, 1);
     const int64_t column_bytes = shape.groups * scalar_bytes(&winograd);
     winograd.limits = sqw_limit_tiles(&form, tiles_per_block(&winograd),
                                       shape.channels * column_bytes, shape.filters * column_bytes);
@@ -214,7 +213,7 @@ typedef struct winograd_work {
     const char *bias;
     sqw_epilogue epilogue;
     sqw_activation activation; /* applied after the kernel, unless the epilogue does it */
-    atomic_bool *left_nan_rows;
+    atomic_bool *has_failed_tiles;
 } winograd_work;
 
 typedef struct thread_scratch {
@@ -321,34 +320,25 @@ static void multiply_panel(const winograd_work *work, const thread_scratch *scra
 {
     const sqw_winograd *winograd = work->winograd;
     const sqw_winograd_kernels *kernels = winograd->kernels->winograd;
-    const int64_t size = scalar_bytes(winograd), depth = kb.pieces * kb.channels;
     const int64_t filters = sqw_min(winograd->shape.filters - filter, kernels->nr);
-    const int64_t point_bytes = depth * padded_filters(winograd, filters) * size;
-    const int64_t last_depth =
-        sqw_clamp(winograd->form.full_pieces - kb.first_piece, 0, kb.pieces) * kb.channels;
-    const bool is_first = !kb.first_piece && !kb.first_channel;
     const bool is_last = kb.first_piece + kb.pieces == winograd->form.pieces &&
                          kb.first_channel + kb.channels == winograd->shape.channels;
-    const int points = SQW_POINTS - (!last_depth && !is_first);
-    const int64_t lines = is_last ? list_panel_lines(work, scratch, group, filter, filters) : 0;
-
-    const char *weights = winograd->weights + panel_offset(winograd, group, kb, filter);
     char *sums = scratch->sums + filter / kernels->nr * scratch->panel_stride;
-    for (int point = 0; point < points; point++) {
-        const int64_t first_line = lines * point / points;
-        kernels->multiply(&(sqw_winograd_product){
-            .inputs = scratch->inputs + point * scratch->point_stride,
-            .weights = weights + point * point_bytes,
-            .sums = sums + point * kernels->nr * size,
-            .tiles = sqw_round_up(scratch->block.tile_count, 2),
-            .depth = point < SQW_POINTS - 1 ? depth : last_depth,
-            .filters = filters,
-            .accumulate = !is_first,
-            .prefetches = {weights + (point + 1 < points ? point + 1 : SQW_POINTS) * point_bytes,
-                           point_bytes, scratch->lines + first_line,
-                           lines * (point + 1) / points - first_line},
-        });
-    }
+    const int64_t lines = is_last ? list_panel_lines(work, scratch, group, filter, filters) : 0;
+    kernels->multiply(&(sqw_winograd_product){
+        .inputs = scratch->inputs,
+        .point_stride = scratch->point_stride,
+        .weights = winograd->weights + panel_offset(winograd, group, kb, filter),
+        .sums = sums,
+        .tiles = sqw_round_up(scratch->block.tile_count, 2),
+        .filters = filters,
+        .depth = kb.pieces * kb.channels,
+        .last_depth =
+            sqw_clamp(winograd->form.full_pieces - kb.first_piece, 0, kb.pieces) * kb.channels,
+        .accumulate = kb.first_piece || kb.first_channel,
+        .lines = scratch->lines,
+        .line_count = lines,
+    });
     if (is_last)
         kernels->transform_output(winograd->form.m, scratch->block.tiles, scratch->block.tile_count,
                                   sums, work->bias, group * winograd->shape.filters + filter,
@@ -374,7 +364,8 @@ static void convolve_block(const winograd_work *work, thread_scratch *scratch)
     }
     sqw_activate_segments(winograd->kernels, work->io, work->activation, block->segments,
                           block->segment_count);
-    sqw_mark_failed_tiles(block);
+    if (sqw_mark_failed_tiles(block))
+        atomic_store(work->has_failed_tiles, true);
     sqw_unstage_segments(work->io, block->segments, block->segment_count);
 }
 
@@ -386,16 +377,14 @@ static void convolve_blocks(const void *context, int64_t first, int64_t end, int
     sqw_start_tiles(&scratch.block, work->io, first, end);
     while (sqw_next_tiles(&scratch.block))
         convolve_block(work, &scratch);
-    if (scratch.block.left_nan_rows)
-        atomic_store(work->left_nan_rows, true);
 }
 
 bool sqw_run_winograd(const sqw_job *job, const sqw_winograd *winograd, const sqw_conv_io *io,
                       const char *bias, sqw_activation activation)
 {
-    atomic_bool left_nan_rows = false;
+    atomic_bool has_failed_tiles = false;
     const sqw_epilogue epilogue = sqw_fuse_activation(&activation);
-    const winograd_work work = {job, winograd, io, bias, epilogue, activation, &left_nan_rows};
+    const winograd_work work = {job, winograd, io, bias, epilogue, activation, &has_failed_tiles};
     /* A task is a number of whole blocks, unless that would leave threads without work. */
     const int64_t rows = io->output->rows,
                   block_rows =
@@ -404,5 +393,5 @@ bool sqw_run_winograd(const sqw_job *job, const sqw_winograd *winograd, const sq
     const int64_t grain = sqw_round_up(sqw_ceil_div(rows, sqw_max(rounds, 1) * job->threads),
                                        (int64_t)SQW_MR * winograd->form.m);
     sqw_parallel_for(job->threads, rows, sqw_max(grain, 1), convolve_blocks, &work);
-    return atomic_load(&left_nan_rows);
+    return atomic_load(&has_failed_tiles);
 }

@@ -32,28 +32,25 @@ typedef struct sqw_winograd_k_block {
     int64_t first_piece, pieces, first_channel, channels;
 } sqw_winograd_k_block;
 
-/* Memory that a product should prefetch while it computes: a run of bytes, and a list of lines. */
-typedef struct sqw_prefetches {
-    const char *run;
-    int64_t run_bytes;
+/* For each point, [tiles][depth] by [depth][filters], on one panel of filters. */
+typedef struct sqw_winograd_product {
+    const char *inputs; /* [point][tile][k] */
+    int64_t point_stride;
+    const char *weights; /* [point][k][filters rounded up to nr_step] */
+    char *sums;          /* [tile][point][nr], with the tiles sum_pitch apart */
+    int64_t tiles;       /* even */
+    int64_t filters, depth;
+    int64_t last_depth; /* at infinity, where the later weights are zero */
+    bool accumulate;    /* add to the sums, and do not overwrite them */
+
+    /* Cache lines to prefetch meanwhile, besides the weights. */
     const char *const *lines;
     int64_t line_count;
-} sqw_prefetches;
-
-/* One point's product: [tiles][depth] by [depth][filters], for one panel of filters. */
-typedef struct sqw_winograd_product {
-    const char *inputs;  /* SQW_TILE_PITCH apart */
-    const char *weights; /* their rows are rounded up to nr_step */
-    char *sums;          /* sum_pitch apart */
-    int64_t tiles;       /* even */
-    int64_t depth, filters;
-    bool accumulate; /* add to the sums, and do not overwrite them */
-    sqw_prefetches prefetches;
 } sqw_winograd_product;
 
 typedef struct sqw_winograd_kernels {
     int64_t nr, nr_step;
-    int64_t sum_pitch; /* in scalars; a tile's sums are [point][nr] */
+    int64_t sum_pitch; /* in scalars */
 
     /* `taps` are a piece's, `tap_stride` bytes apart, and each is [channels][filters] with
      * contiguous rows. Writes [point][channels][filters rounded up to nr_step], with `point_stride`

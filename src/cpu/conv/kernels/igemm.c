@@ -8,6 +8,7 @@
  */
 #include <assert.h>
 
+#include "cpu/conv/kernels/few_channels.h"
 #include "cpu/conv/kernels/register_tile.h"
 #include "cpu/dispatch.h"
 #include "cpu/simd/partial.h"
@@ -18,7 +19,6 @@ enum {
     SHORT_MR = (MIN_ACCUMULATORS + NR_VECTORS - 1) / NR_VECTORS,
     MC = 24, /* a multiple of every tile's height */
     PREFETCH_SCALARS = 1024 / REAL_BYTES,
-    FEW_CHANNELS = 4,
     SMALL_WEIGHT_BYTES = 64 * 1024,
     K_BLOCK_BYTES = 192 * 1024, /* stays in the L2 cache while a block's rows pass by */
     KC = K_BLOCK_BYTES / (NR * REAL_BYTES),
@@ -36,6 +36,8 @@ typedef struct k_block {
     int64_t prefetch_bytes; /* for each row */
 } k_block;
 
+typedef vec tile[SQW_MAX_MR][NR_VECTORS];
+
 /* The size of a tile, all known at compile time unless the last vector is partial. */
 typedef struct tile_shape {
     int mr, vectors;
@@ -47,7 +49,7 @@ SQW_INLINE int64_t lanes_in(tile_shape shape, int v)
     return v < shape.vectors - 1 ? LANES : shape.last_lanes;
 }
 
-SQW_INLINE void load_accumulators(register_tile acc, const k_block *kb, char *const *outputs,
+SQW_INLINE void load_accumulators(tile acc, const k_block *kb, char *const *outputs,
                                   tile_shape shape)
 {
     UNROLL
@@ -61,7 +63,7 @@ SQW_INLINE void load_accumulators(register_tile acc, const k_block *kb, char *co
     }
 }
 
-SQW_INLINE void rank_1_update(register_tile acc, const real *const *inputs, int64_t channel,
+SQW_INLINE void rank_1_update(tile acc, const real *const *inputs, int64_t channel,
                               const real *weights, tile_shape shape)
 {
     vec w[NR_VECTORS];
@@ -78,7 +80,7 @@ SQW_INLINE void rank_1_update(register_tile acc, const real *const *inputs, int6
 }
 
 /* The epilogue. A padded block repeats a row, so all outputs are read before any is written. */
-SQW_INLINE void store_accumulators(register_tile acc, const k_block *kb, char *const *outputs,
+SQW_INLINE void store_accumulators(tile acc, const k_block *kb, char *const *outputs,
                                    tile_shape shape)
 {
     const sqw_epilogue epilogue = kb->epilogue;
@@ -105,7 +107,7 @@ SQW_INLINE void store_accumulators(register_tile acc, const k_block *kb, char *c
 SQW_INLINE void microkernel(const k_block *kb, const sqw_conv_block *block, int64_t row,
                             tile_shape shape)
 {
-    register_tile acc;
+    tile acc;
     load_accumulators(acc, kb, block->outputs + row, shape);
     for (int64_t at = 0; at < shape.mr * kb->prefetch_bytes; at += SQW_CACHE_LINE)
         __builtin_prefetch(kb->next_input + (row * kb->prefetch_bytes + at), 0, 2);
@@ -198,48 +200,25 @@ static void multiply_block(const sqw_conv_params *params, const sqw_conv_block *
             weights = multiply_panel(params, block, weights, group, filter);
 }
 
-/* With few channels, stepping from tap to tap costs as much as the products. So the input rows
- * are copied end to end, and all taps are merged into one tap of more channels. */
-static bool merges_taps(const sqw_filter_shape *shape)
+static int64_t no_scratch(const sqw_filter_shape *shape, int64_t positions)
 {
-    return shape->groups == 1 && shape->taps > 1 && shape->channels <= FEW_CHANNELS;
+    (void)shape, (void)positions;
+    return 0;
 }
 
-static int64_t scratch_bytes(const sqw_filter_shape *shape, int64_t positions)
-{
-    if (!merges_taps(shape))
-        return 0;
-    return sqw_size_product(positions, (int64_t)sizeof(char *) + shape->channels * REAL_BYTES);
-}
-
-static void convolve(const sqw_conv_params *given_params, const sqw_conv_block *given_block,
+// NOLINTNEXTLINE(readability-non-const-parameter): the other methods write there
+static void convolve(const sqw_conv_params *params, const sqw_conv_block *given_block,
                      char *scratch)
 {
-    assert(sqw_is_valid_block(given_block, given_params->shape.taps));
-    assert(scratch || !merges_taps(&given_params->shape));
-    assert(given_params->epilogue != SQW_EPILOGUE_ADD ||
-           given_params->shape.taps * given_params->shape.channels <= SQW_MIN_KC);
+    (void)scratch;
+    assert(sqw_is_valid_block(given_block, params->shape.taps));
+    assert(params->epilogue != SQW_EPILOGUE_ADD ||
+           params->shape.taps * params->shape.channels <= SQW_MIN_KC);
 
-    sqw_conv_params params = *given_params;
     sqw_conv_block block = *given_block;
-    if (merges_taps(&params.shape) && block.tap_step == 1) {
-        block.indirection = (const char **)scratch;
-        real *merged = (real *)(block.indirection + block.positions);
-        for (int64_t i = 0; i < block.positions; i++) {
-            block.indirection[i] = (const char *)merged;
-            UNROLL
-            for (int channel = 0; channel < FEW_CHANNELS; channel++)
-                if (channel < params.shape.channels)
-                    *merged++ = ((const real *)given_block->indirection[i])[channel];
-        }
-        params.shape.channels *= params.shape.taps;
-        params.shape.taps = 1;
-        block.next_input = NULL;
-    }
-
     /* With many small panels, all of them run on MC rows before the next rows are touched, so
      * that memory is read and written nearly in order. */
-    const sqw_filter_shape *shape = &params.shape;
+    const sqw_filter_shape *shape = &params->shape;
     const int64_t filters = shape->groups * shape->filters;
     const bool small = filters * shape->taps * shape->channels * REAL_BYTES <= SMALL_WEIGHT_BYTES;
     const int64_t step = small && filters > 4 * NR ? MC : block.rows;
@@ -247,7 +226,7 @@ static void convolve(const sqw_conv_params *given_params, const sqw_conv_block *
         block.rows = sqw_min(given_block->rows - row, step);
         block.starts = given_block->starts + row;
         block.outputs = given_block->outputs + row;
-        multiply_block(&params, &block);
+        multiply_block(params, &block);
         if (block.next_input)
             block.next_input += step * shape->groups * shape->channels * REAL_BYTES;
     }
@@ -258,6 +237,7 @@ const sqw_conv_method KERNEL_TABLE(igemm) = {
     .mr = MR,
     .nr = NR,
     .nr_step = LANES,
-    .scratch = scratch_bytes,
+    .scratch = no_scratch,
     .convolve = convolve,
+    .convolve_run = KERNEL_TABLE(convolve_run),
 };

@@ -1,4 +1,4 @@
-/* The accumulators of a matrix product's micro-kernel: MR rows of NR filters. */
+/* The tile that a matrix product's micro-kernel keeps in registers: MR rows of NR filters. */
 #ifndef SQW_CPU_CONV_KERNELS_REGISTER_TILE_H
 #define SQW_CPU_CONV_KERNELS_REGISTER_TILE_H
 
@@ -13,7 +13,5 @@ enum {
                                        : 3,
     NR = NR_VECTORS * LANES,
 };
-
-typedef vec register_tile[SQW_MAX_MR][NR_VECTORS];
 
 #endif

@@ -109,17 +109,34 @@ static void transform_input(const sqw_winograd_form *form, const sqw_tile *tiles
     }
 }
 
-/* Prefetching at an even pace: each step of the micro-kernel asks for one line of the run and one
- * of the list. The list's index is in fixed point, so a short list repeats its lines. */
+/* Prefetching at an even pace: each step of the micro-kernel asks for a line of the next point's
+ * weights, and one from the list. The index is in fixed point, so a short list repeats its lines.
+ */
 typedef struct prefetch_cursor {
-    uintptr_t run, run_step;
+    uintptr_t weights, weight_step;
     const char *const *lines;
     uint64_t index, index_step;
 } prefetch_cursor;
 
-enum { K_PER_STEP = 2, INDEX_SHIFT = 16 };
+enum {
+    K_PER_STEP = 2,
+    INDEX_SHIFT = 16,
+    TALL_MR = 2 * MR, /* for a panel of at most half the width */
+};
 
-SQW_INLINE void rank_1_update(register_tile acc, const real *inputs, const real *weights, int mr,
+static_assert(MR == 6, "multiply_points takes what is left of an even count");
+
+typedef vec accumulators[TALL_MR][NR_VECTORS];
+
+/* One point's product, for the tiles from `inputs` and `sums` on. */
+typedef struct operands {
+    const real *inputs, *weights;
+    real *sums;
+    int64_t depth;
+    bool accumulate;
+} operands;
+
+SQW_INLINE void rank_1_update(accumulators acc, const real *inputs, const real *weights, int mr,
                               int vectors)
 {
     vec w[NR_VECTORS];
@@ -135,68 +152,89 @@ SQW_INLINE void rank_1_update(register_tile acc, const real *inputs, const real 
     }
 }
 
-SQW_INLINE void microkernel(const sqw_winograd_product *product, int64_t tile, int mr, int vectors,
-                            prefetch_cursor *ahead)
+SQW_INLINE void microkernel(operands *at, int mr, int vectors, prefetch_cursor *ahead)
 {
-    register_tile acc;
+    accumulators acc;
     UNROLL
     for (int i = 0; i < mr; i++) {
         UNROLL
         for (int v = 0; v < vectors; v++)
             acc[i][v] = vset(0);
     }
-    const real *inputs = (const real *)product->inputs + tile * SQW_TILE_PITCH;
-    const real *weights = (const real *)product->weights;
-    for (const real *end = inputs + product->depth / K_PER_STEP * K_PER_STEP; inputs < end;
-         inputs += K_PER_STEP) {
-        __builtin_prefetch((const void *)ahead->run, 0, 2);
+    const real *inputs = at->inputs, *weights = at->weights;
+    for (const real *end = inputs + (at->depth & -K_PER_STEP); inputs < end; inputs += K_PER_STEP) {
+        __builtin_prefetch((const void *)ahead->weights, 0, 2);
         __builtin_prefetch(ahead->lines[ahead->index >> INDEX_SHIFT], 0, 2);
-        ahead->run += ahead->run_step;
+        ahead->weights += ahead->weight_step;
         ahead->index += ahead->index_step;
         UNROLL
         for (int k = 0; k < K_PER_STEP; k++, weights += vectors * LANES)
             rank_1_update(acc, inputs + k, weights, mr, vectors);
     }
-    if (product->depth % K_PER_STEP)
+    if (at->depth & 1)
         rank_1_update(acc, inputs, weights, mr, vectors);
 
-    real *sums = (real *)product->sums + tile * SUM_PITCH;
-    const bool accumulate = product->accumulate;
     UNROLL
     for (int i = 0; i < mr; i++) {
         UNROLL
         for (int v = 0; v < vectors; v++) {
-            real *sum = sums + i * SUM_PITCH + v * LANES;
-            vstore(sum, accumulate ? vload(sum) + acc[i][v] : acc[i][v]);
+            real *sum = at->sums + i * SUM_PITCH + v * LANES;
+            vstore(sum, at->accumulate ? vload(sum) + acc[i][v] : acc[i][v]);
         }
+    }
+    at->inputs += mr * SQW_TILE_PITCH;
+    at->sums += mr * SUM_PITCH;
+}
+
+SQW_INLINE void multiply_points(const sqw_winograd_product *product, int vectors)
+{
+    /* The tiles go through the tallest micro-kernel that fits. Two or four may be left. */
+    const int64_t tall = 2 * vectors <= NR_VECTORS ? product->tiles / TALL_MR : 0;
+    const int64_t usual = (product->tiles - tall * TALL_MR) / MR, left = product->tiles % MR;
+    const int points = SQW_POINTS - (product->accumulate && !product->last_depth);
+
+    const int64_t point_scalars = product->depth * vectors * LANES,
+                  calls = tall + usual + (left > 0);
+    const int64_t steps = calls * ((SQW_POINTS - 1) * (product->depth / K_PER_STEP) +
+                                   product->last_depth / K_PER_STEP);
+    prefetch_cursor ahead = {
+        .weight_step = (uintptr_t)sqw_min(sqw_ceil_div(K_PER_STEP * vectors * VECTOR_BYTES, calls),
+                                          SQW_CACHE_LINE),
+        .lines = product->line_count ? product->lines : &product->weights,
+        .index_step =
+            (uint64_t)sqw_min((product->line_count << INDEX_SHIFT) / (steps + 1), 1 << INDEX_SHIFT),
+    };
+    for (int point = 0; point < points; point++) {
+        operands at = {
+            .inputs = (const real *)(product->inputs + point * product->point_stride),
+            .weights = (const real *)product->weights + point * point_scalars,
+            .sums = (real *)product->sums + point * NR,
+            .depth = point < SQW_POINTS - 1 ? product->depth : product->last_depth,
+            .accumulate = product->accumulate,
+        };
+        const int next = point + 1 < points ? point + 1 : SQW_POINTS;
+        ahead.weights = (uintptr_t)((const real *)product->weights + next * point_scalars);
+        for (int64_t i = 0; i < tall; i++)
+            microkernel(&at, TALL_MR, vectors, &ahead);
+        for (int64_t i = 0; i < usual; i++)
+            microkernel(&at, MR, vectors, &ahead);
+        if (left == 4)
+            microkernel(&at, 4, vectors, &ahead);
+        else if (left)
+            microkernel(&at, 2, vectors, &ahead);
     }
 }
 
 static void multiply(const sqw_winograd_product *product)
 {
-    assert(product->tiles > 0 && product->tiles % 2 == 0 && product->depth <= SQW_WINOGRAD_KC);
+    assert(product->tiles > 0 && product->tiles % 2 == 0);
+    assert(product->last_depth <= product->depth && product->depth <= SQW_WINOGRAD_KC);
     assert(product->filters >= 1 && product->filters <= NR);
 
-    const sqw_prefetches *wanted = &product->prefetches;
-    const int64_t whole = product->tiles / MR * MR;
-    const uint32_t steps = (uint32_t)sqw_max(
-        (whole / MR + (product->tiles - whole) / 2) * (product->depth / K_PER_STEP), 1);
-    prefetch_cursor ahead = {
-        .run = (uintptr_t)wanted->run,
-        .run_step = (uintptr_t)sqw_min((uint32_t)wanted->run_bytes / steps + 1, SQW_CACHE_LINE),
-        .lines = wanted->line_count ? wanted->lines : &product->weights,
-        .index_step = (uint64_t)sqw_min((uint32_t)(wanted->line_count << INDEX_SHIFT) / steps,
-                                        1 << INDEX_SHIFT),
-    };
     UNROLL
-    for (int vectors = 1; vectors <= NR_VECTORS; vectors++) {
-        if (vectors != sqw_ceil_div(product->filters, LANES))
-            continue;
-        for (int64_t tile = 0; tile < whole; tile += MR)
-            microkernel(product, tile, MR, vectors, &ahead);
-        for (int64_t tile = whole; tile < product->tiles; tile += 2)
-            microkernel(product, tile, 2, vectors, &ahead);
-    }
+    for (int vectors = 1; vectors <= NR_VECTORS; vectors++)
+        if (vectors == sqw_ceil_div(product->filters, LANES))
+            multiply_points(product, vectors);
 }
 
 /* Returns `check` plus zero, or NaN if an output is not finite. */
