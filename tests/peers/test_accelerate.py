@@ -231,6 +231,7 @@ def under_autocast(model, x):
         (lambda: layer(Doubled), lambda m, x: m(x)),
         (lambda: layer(nn.ConvTranspose1d), lambda m, x: m(x)),
         (lambda: layer(kernel_size=1), lambda m, x: m(x)),
+        (lambda: nn.Conv1d(1, 64, 7), lambda m, x: m(x.reshape(1, 1, -1))),
         (lambda: layer(padding=1, padding_mode="circular"), lambda m, x: m(x)),
         (layer, lambda m, x: m(x[..., :20])),
         (layer, lambda m, x: m(x[:0])),

@@ -131,3 +131,13 @@ def test_dlpack_capsules_let_go_of_their_memory():
 def test_fork_with_torch_loaded(imports):
     source = f"import {imports}\ntorch.set_num_threads(2)\ntorch.ones(10**6).exp()\n"
     assert run_python(source + FORK_AFTER_THREADS).splitlines() == ["0 True"] * 2
+
+
+def test_a_tensor_that_starts_at_an_odd_byte():
+    """As one that is mapped from a safetensors file may."""
+    weight = torch.randn(3, 4, 5)
+    mapped = torch.frombuffer(
+        bytearray(b"\0" + weight.numpy().tobytes()), dtype=torch.float32, offset=1
+    )
+    x = torch.randn(9, 4)
+    assert torch.equal(sw.sequence_conv(x, mapped.view(3, 4, 5)), sw.sequence_conv(x, weight))

@@ -31,8 +31,10 @@ CACHED_SHAPES = 1024
 FEW_ROWS, MANY_ROWS = 256, 1024
 WEIGHTS_PER_ROW = 1500  # A weight that outgrows the caches takes more rows still.
 # With more channels than this, transposing them costs what seqwave's kernel gains, unless
-# Winograd's method saves many multiplications or torch has no tuned kernel.
+# Winograd's method saves multiplications or torch has no tuned kernel.
 WIDE = 128
+# With fewer products than this for each result, transposing the results takes most of the time.
+LEAST_DEPTH = 64
 TUNED_DEPTHWISE_TAPS = 13
 # Up to this many input elements, torch calls a plain GEMM and has less overhead than seqwave.
 SMALL_INPUT = 20480
@@ -161,9 +163,7 @@ class _Kernel(NamedTuple):
 
 
 def _tensor(x: Array) -> _core.Tensor:
-    if x.data_ptr() % 4:  # A tensor that is mapped from a safetensors file may start at any byte.
-        x = x.detach().clone()
-    return _core.tensor(_framework.export(x), "float32")
+    return _core.tensor(_framework.export(_framework.aligned(x)), "float32")
 
 
 def _rows(x: Array) -> _core.Tensor:
@@ -210,7 +210,7 @@ def _least_rows(shape: tuple[int, ...], options: dict[str, Any], is_winograd: bo
     if channels == 1 and groups > 1:
         torch_is_tuned = taps <= TUNED_DEPTHWISE_TAPS and options["dilation"] == 1
         return None if groups > WIDE and torch_is_tuned else FEW_ROWS
-    if channels > WIDE and not (is_winograd and taps >= 2 * stride):
+    if channels * taps < LEAST_DEPTH or (channels > WIDE and not is_winograd):
         return None
     rows = FEW_ROWS if is_winograd and stride == 1 else MANY_ROWS
     return max(rows, math.prod(shape) // WEIGHTS_PER_ROW)

@@ -75,7 +75,12 @@ def plain(name: str, x: Array) -> Array:
     if x.storage_offset() and x.numel() and not x.untyped_storage().data_ptr():
         raise ValueError(f"{name} is a fake or freed tensor, but must have memory")
     # These two bits change a view's values and not its memory, and DLPack drops them.
-    return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
+    return aligned(x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x)
+
+
+def aligned(x: Array) -> Array:
+    """A tensor that is mapped from a safetensors file may start at any byte, which C refuses."""
+    return x.detach().clone() if x.data_ptr() % x.element_size() else x
 
 
 def export(x: Array) -> object:
