@@ -43,7 +43,12 @@ def command_names(program: str) -> Iterator[str]:
         return re.findall(rf"^  ({pattern})  ", text, re.MULTILINE)
 
     for command in listed(r"\w+"):
-        yield from (f"seqwave {command} {option}" for option in listed("--.*?", command))
+        for option in listed("--.*?", command):
+            yield f"seqwave {command} {option}"
+            # The help lists a switch only by its plain name.
+            negated = [program, command, off := f"--no-{option[2:]}", "--help"]
+            if subprocess.run(negated, capture_output=True, check=False).returncode == 0:
+                yield f"seqwave {command} {off}"
 
 
 def describe(program: str) -> set[str]:
