@@ -12,7 +12,7 @@ void parse_with_common(arg_parser *parser, common_options *common)
     add_text(parser, "output", "PATH", &common->output, "where to write; - is standard output");
     add_alias(parser, "o");
     add_bounded(parser, "threads", &common->threads, 0, SQW_MAX_THREADS,
-                "default, and for 0: OMP_NUM_THREADS, or all cores");
+                "default, and for 0: OMP_NUM_THREADS, or the usable cores");
     add_alias(parser, "j");
     add_flag(parser, "quiet", &common->quiet, "print only errors");
     add_alias(parser, "q");

@@ -16,7 +16,7 @@ class Info(TypedDict):
 def set_num_threads(n: int) -> None:
     """Sets the most threads that a call uses, for the whole process. No result depends on it.
 
-    0 restores the default: `OMP_NUM_THREADS`, or the number of cores.
+    0 restores the default: `OMP_NUM_THREADS`, or the cores that the process may use.
 
     >>> set_num_threads(1)
     >>> get_num_threads()
