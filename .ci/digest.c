@@ -159,6 +159,19 @@ static void sequence_pool(sqw_dtype dtype, const char *pool_type)
     digest(plan, noisy_rows(dtype, 21));
 }
 
+static void resample(sqw_dtype dtype, const char *method, int orig_rate)
+{
+    sqw_resample_options options = sqw_resample_defaults();
+    options.dtype = dtype;
+    options.orig_rate = orig_rate;
+    options.new_rate = 16000;
+    options.method = method;
+    sqw_plan *plan;
+    check(sqw_resample_create(&options, &plan));
+    printf("resample %s %d", method, orig_rate);
+    digest(plan, noisy_clips(dtype));
+}
+
 static void all_operators(sqw_dtype real, sqw_dtype complex)
 {
     static const int sizes[] = {6, 105, 251, 400, 512, 2048};
@@ -183,6 +196,9 @@ static void all_operators(sqw_dtype real, sqw_dtype complex)
     sequence_conv(real, 35, 35, 35, NULL);
     for (int i = 0; i < COUNT(pools); i++)
         sequence_pool(real, pools[i]);
+    resample(real, "hq", 44101);
+    resample(real, "torchaudio", 48000);
+    resample(real, "scipy", 11025);
 }
 
 int main(void)

@@ -18,6 +18,8 @@ PACKAGES = (
     "seqwave",
     "torch",
     "torchaudio",
+    "soxr",
+    "scipy",
     "numpy",
     "librosa",
     "kaldi_native_fbank",

@@ -17,6 +17,7 @@ TRAINING = {
 }
 SECTIONS = {
     **KERNELS,
+    "resample": "resampling:run",
     "layers": "layers:run",
     "accelerate": "layers:hifigan",
     **TRAINING,
@@ -49,6 +50,7 @@ SWEEPS = RIVAL_SWEEPS | FAST_SWEEPS
 PARTS = {
     **{name: [name] for name in (*KERNELS, "layers", "accelerate", "threads", "scaling")},
     **{AVX2_PREFIX + name: [AVX2_PREFIX + name] for name in KERNELS},
+    "resample": ["resample"],
     "training": list(TRAINING),
     "command": ["corpus", "corpus-memory"],
     "sweeps": list(RIVAL_SWEEPS),

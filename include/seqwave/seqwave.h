@@ -17,6 +17,7 @@
 #include "seqwave/mirror_pad.h"
 #include "seqwave/operator.h"
 #include "seqwave/plan.h"
+#include "seqwave/resample.h"
 #include "seqwave/runtime.h"
 #include "seqwave/sequence_conv.h"
 #include "seqwave/sequence_pool.h"

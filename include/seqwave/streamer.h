@@ -1,4 +1,4 @@
-/* Runs a CPU plan of stft, istft, features or sequence_conv on one sequence that comes in chunks.
+/* Runs a CPU plan on one sequence that comes in chunks. mirror_pad and sequence_pool refuse that.
  *
  * Chunks and results are dense with time first: samples [n], or rows [n, columns]. Chunks may have
  * any size, 0 included. A row is returned as soon as neither later input nor the end of input can

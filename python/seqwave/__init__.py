@@ -14,9 +14,10 @@ Ragged(float32 [150, 384], lengths=[100,  50])
 from seqwave import _core, compat, ops
 from seqwave._convolution import SequenceConv
 from seqwave._features import Features
-from seqwave._functions import istft, mirror_pad, sequence_conv, sequence_pool, stft
+from seqwave._functions import istft, mirror_pad, resample, sequence_conv, sequence_pool, stft
 from seqwave._plan import Plan
 from seqwave._ragged import Ragged
+from seqwave._resample import Resample
 from seqwave._runtime import get_num_threads, info, set_num_threads
 from seqwave._stream import Stream
 from seqwave._transforms import Istft, Stft
@@ -29,6 +30,7 @@ __all__ = [
     "Istft",
     "Plan",
     "Ragged",
+    "Resample",
     "SequenceConv",
     "SeqwaveWarning",
     "Stft",
@@ -39,6 +41,7 @@ __all__ = [
     "istft",
     "mirror_pad",
     "ops",
+    "resample",
     "sequence_conv",
     "sequence_pool",
     "set_num_threads",

@@ -32,6 +32,43 @@ def mirror_pad(
     return call("mirror_pad", x, {"paddings": paddings, "mode": mode, "repeat": repeat}, out=out)
 
 
+def resample(
+    x: Batch,
+    orig_rate: int,
+    new_rate: int,
+    method: str = "hq",
+    *,
+    lowpass_filter_width: int | None = None,
+    rolloff: float | None = None,
+    resampling_method: str | None = None,
+    beta: float | None = None,
+    out: Array | Ragged | None = None,
+) -> Batch:
+    """Changes the sample rate of `x`, which is dense `[..., L]` or ragged, and adds no delay.
+
+    A clip gives `ceil(L * new_rate / orig_rate)` samples. int16 is read as value/32768, and gives
+    float32. "hq" is flat within 0.01 dB up to 0.91 of the lower Nyquist frequency, and at least
+    120 dB down from that frequency on. "torchaudio" has the numbers of
+    `torchaudio.functional.resample`, and alone takes its four options, for which None is
+    torchaudio's default. "scipy" has those of `scipy.signal.resample_poly`.
+
+    >>> resample(np.zeros((2, 44100), np.float32), 44100, 16000).shape
+    (2, 16000)
+    >>> resample(Ragged(np.zeros(7, np.int16), [0, 3, 7]), 48000, 16000, "torchaudio")
+    Ragged(float32 [3], lengths=[1, 2])
+    """
+    options = {
+        "orig_rate": orig_rate,
+        "new_rate": new_rate,
+        "method": method,
+        "lowpass_filter_width": lowpass_filter_width,
+        "rolloff": rolloff,
+        "resampling_method": resampling_method,
+        "beta": beta,
+    }
+    return call("resample", x, options, out=out)
+
+
 def stft(
     x: Batch,
     n_fft: int,

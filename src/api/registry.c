@@ -5,6 +5,7 @@
 #include "ops/features.h"
 #include "ops/istft.h"
 #include "ops/mirror_pad.h"
+#include "ops/resample.h"
 #include "ops/sequence_conv.h"
 #include "ops/sequence_pool.h"
 #include "ops/stft.h"
@@ -23,6 +24,7 @@ static const sqw_registration registry[] = {
     {&sqw_features_operator, &sqw_cpu_features, CUDA(sqw_cuda_features)},
     {&sqw_sequence_conv_operator, &sqw_cpu_sequence_conv, CUDA(sqw_cuda_sequence_conv)},
     {&sqw_sequence_pool_operator, &sqw_cpu_sequence_pool, CUDA(sqw_cuda_sequence_pool)},
+    {&sqw_resample_operator, &sqw_cpu_resample, NULL},
 };
 
 static sqw_status find(const char *name, const sqw_registration **found)
@@ -75,6 +77,11 @@ sqw_status sqw_plan_create(const char *name, const sqw_value *values, int count,
 sqw_status sqw_mirror_pad_create(const sqw_mirror_pad_options *options, sqw_plan **plan)
 {
     return create("mirror_pad", (sqw_request){.options = options}, plan);
+}
+
+sqw_status sqw_resample_create(const sqw_resample_options *options, sqw_plan **plan)
+{
+    return create("resample", (sqw_request){.options = options}, plan);
 }
 
 sqw_status sqw_stft_create(const sqw_stft_options *options, sqw_plan **plan)

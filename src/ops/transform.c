@@ -176,12 +176,12 @@ sqw_status sqw_describe_frames(const sqw_transform *transform, const sqw_tensor 
 
 /* Audio files are often read as [time, channels]. That shows as clips far shorter than a frame, in
  * a batch that is at least a frame long. */
-void sqw_doubt_samples(const sqw_problem *problem, const sqw_tensor *input, sqw_writer *out)
+void sqw_doubt_channels_last(const sqw_tensor *input, int64_t frame, sqw_writer *out)
 {
     enum { MOST_CHANNELS = 64 };
     if (input->offsets || input->rank < 2)
         return;
-    const int64_t frame = framing_of(problem)->win_length, last = input->shape[input->rank - 1];
+    const int64_t last = input->shape[input->rank - 1];
     if (last > 0 && last <= sqw_min(frame / 8, MOST_CHANNELS) &&
         input->shape[input->rank - 2] >= frame)
         sqw_write(
@@ -189,6 +189,11 @@ void sqw_doubt_samples(const sqw_problem *problem, const sqw_tensor *input, sqw_
             "input has shape %s, and time must be the last axis, so each clip has only %" PRId64
             " sample%s; if the channels come last, swap the last two axes or mix them down",
             sqw_shape_text(input).text, last, last > 1 ? "s" : "");
+}
+
+void sqw_doubt_samples(const sqw_problem *problem, const sqw_tensor *input, sqw_writer *out)
+{
+    sqw_doubt_channels_last(input, framing_of(problem)->win_length, out);
 }
 
 sqw_status sqw_open_frame_stream(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history)

@@ -81,6 +81,7 @@ void sqw_set_frame_rule(sqw_transform *transform);
 sqw_status sqw_describe_frames(const sqw_transform *transform, const sqw_tensor *input,
                                sqw_dtype dtype, int64_t columns, sqw_shape_rule *output);
 void sqw_doubt_samples(const sqw_problem *problem, const sqw_tensor *input, sqw_writer *out);
+void sqw_doubt_channels_last(const sqw_tensor *input, int64_t frame, sqw_writer *out);
 
 /* And their stream rules. */
 sqw_status sqw_open_frame_stream(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history);

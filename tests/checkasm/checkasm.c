@@ -230,6 +230,7 @@ int main(int argc, char **argv)
     check_matrix();
     check_spectral();
     check_pool();
+    check_resample();
     check_pad();
 
     if (!checked) {

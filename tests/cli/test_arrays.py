@@ -39,6 +39,15 @@ def test_any_file_that_numpy_writes_is_read(code):
         assert_same_bits(result("pad a.npy --paddings 1,0,0,2,3,1"), expected)
 
 
+def test_resample_takes_the_options_of_its_table():
+    np.save("a.npy", x := noise(2, 999))
+    rates = "resample a.npy --orig-rate 44100 --new-rate 16000"
+    assert_same_bits(result(rates), sw.resample(x, 44100, 16000))
+    expected = sw.resample(x, 44100, 16000, "torchaudio", rolloff=0.9)
+    assert_same_bits(result(f"{rates} --method torchaudio --rolloff 0.9"), expected)
+    assert "orig_rate is 0" in refusal("resample a.npy --orig-rate 0 --new-rate 8 -o b", status=2)
+
+
 def test_other_writers_headers_are_read():
     header = '{"shape":(3L,),"fortran_order":False,"descr":"<f8"}\n'  # and the data is not aligned
     content = with_header(header, np.arange(3.0).tobytes())

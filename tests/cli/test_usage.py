@@ -11,7 +11,7 @@ from command import ROOT, assert_same_bits, noise, record, result, run
 import seqwave as sw
 
 # These have examples and sections in the manual. Any other operator is a command without them.
-COMMANDS = ["features", "stft", "istft", "pad", "conv", "pool", "info"]
+COMMANDS = ["features", "stft", "istft", "resample", "pad", "conv", "pool", "info"]
 
 
 def help_of(command):

@@ -1,4 +1,6 @@
 /* Every operator's options, shapes, strides and offsets. */
+#include <math.h>
+
 #include "choices.h"
 #include "exercise.h"
 #include "support/spectral.h"
@@ -166,10 +168,33 @@ static sqw_status fuzz_sequence_pool(sqw_plan **plan, sqw_args *args)
     return sqw_sequence_pool_create(&options, plan);
 }
 
+static sqw_status fuzz_resample(sqw_plan **plan, sqw_args *args)
+{
+    static const char *const methods[] = {"hq", "torchaudio", "scipy"};
+    static const double reals[] = {0.99, 1, 0.2, 0, -1, 40, 1e-300, INFINITY, NAN};
+    static const int64_t scales[] = {1, 1, 1, 1009};
+    sqw_resample_options options = sqw_resample_defaults();
+    const int64_t scale = CHOOSE_FROM(scales);
+    options.dtype = choose(3) ? choose_real() : SQW_INT16;
+    options.orig_rate = choose_like(scale * (1 + choose(12)) + choose(2));
+    options.new_rate = choose_like(scale * (1 + choose(12)));
+    options.method = choose_name(CHOOSE_FROM(methods));
+    if (options.method == methods[1] || rarely()) {
+        options.lowpass_filter_width = choose_or_auto(1, 20);
+        options.rolloff = choose(2) ? &CHOOSE_FROM(reals) : NULL;
+        options.resampling_method = choose_name(choose(2) ? "sinc_interp_kaiser" : NULL);
+        options.beta = choose(3) == 1 ? &CHOOSE_FROM(reals) : NULL;
+    }
+    const int64_t length = choose_size(0, 255);
+    args->input = choose_input(options.dtype, 1, &length);
+    return sqw_resample_create(&options, plan);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static sqw_status (*const operators[])(sqw_plan **, sqw_args *) = {
-        fuzz_mirror_pad, fuzz_stft, fuzz_istft, fuzz_sequence_conv, fuzz_sequence_pool};
+        fuzz_mirror_pad,    fuzz_stft,          fuzz_istft,
+        fuzz_sequence_conv, fuzz_sequence_pool, fuzz_resample};
     start_choices(data, size);
     REQUIRE(sqw_set_isa(choose(2) ? "generic" : NULL) == SQW_OK);
     sqw_plan *plan;

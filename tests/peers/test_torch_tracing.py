@@ -21,6 +21,7 @@ CALLS = {
     "mirror_pad": (lambda x: sw.mirror_pad(x, [[1, 0]] * values(x).ndim, "symmetric"), ()),
     "stft": (lambda x: sw.stft(x, 8, 3, window=WINDOW), ()),
     "istft": (ISTFT, (5, 2)),
+    "resample": (lambda x: sw.resample(x, 5, 3, "torchaudio", rolloff=0.9), ()),
     "features": (MELS, ()),
     "sequence_conv": (lambda x: sw.sequence_conv(x, WEIGHT, padding_data=PADDING, act="elu"), (2,)),
     "sequence_pool": (lambda x: sw.sequence_pool(x, "sqrt"), (2,)),
@@ -113,6 +114,7 @@ def test_one_dense_graph_serves_every_size():
         sw.Features("nemo", pad_to=900, truncate=True),
         sw.Stft(7, 11, center=False),
         sw.Stft(4, 1),
+        sw.Resample(44100, 16000),
         lambda x: sw.sequence_conv(
             x[..., None], torch.ones(5, 1), padding_start=700, padding_end=0
         ),

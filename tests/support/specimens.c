@@ -71,6 +71,16 @@ static sqw_status create_sequence_pool(const specimen *self, sqw_plan **plan)
     return sqw_sequence_pool_create(&options, plan);
 }
 
+static sqw_status create_resample(const specimen *self, sqw_plan **plan)
+{
+    sqw_resample_options options = sqw_resample_defaults();
+    options.dtype = self->dtype;
+    options.orig_rate = self->size;
+    options.new_rate = 16000;
+    options.method = self->choice;
+    return sqw_resample_create(&options, plan);
+}
+
 static const specimen specimens[] = {
     {"mirror_pad", create_mirror_pad, "reflect", 0, 7, 50, SQW_FLOAT32, false},
     {"stft", create_stft, "hamming", 420, 0, 4000, SQW_FLOAT32, true},
@@ -89,12 +99,16 @@ static const specimen specimens[] = {
     {"sequence_conv", create_sequence_conv, NULL, CHANNELS, CHANNELS, 50, SQW_FLOAT32, true},
     {"sequence_pool", create_sequence_pool, "sqrt", 0, 21, 50, SQW_FLOAT32, false},
     {"sequence_pool", create_sequence_pool, "max", 0, 21, 50, SQW_FLOAT64, false},
+    {"resample", create_resample, "hq", 44100, 0, 4000, SQW_FLOAT32, true},
+    {"resample", create_resample, "torchaudio", 11027, 0, 2000, SQW_FLOAT64, true},
 };
 
 const specimen *next_specimen(const specimen *previous)
 {
     release_all();
     const specimen *next = previous ? previous + 1 : specimens;
+    while (next < specimens + COUNT(specimens) && next->create == create_resample && !on_cpu())
+        next++; /* it has no CUDA back end */
     if (next == specimens + COUNT(specimens))
         return NULL;
     describe_case("%s, %s, %s", next->name, next->choice ? next->choice : "plain",

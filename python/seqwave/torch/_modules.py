@@ -38,6 +38,20 @@ class MirrorPad(torch.nn.Module):
         return describe(self._options)
 
 
+class Resample(torch.nn.Module):
+    """`seqwave.resample`, with the arguments of `seqwave.Resample`. `.plan` is that plan."""
+
+    def __init__(self, orig_rate: int, new_rate: int, method: str = "hq", **options: Any) -> None:
+        super().__init__()
+        self.plan = sw.Resample(orig_rate, new_rate, method, **options)
+
+    def forward(self, x: Batch) -> Batch:
+        return self.plan(x)
+
+    def extra_repr(self) -> str:
+        return describe(self.plan._operator.options)
+
+
 class Stft(torch.nn.Module):
     """`seqwave.stft`, with the arguments of `seqwave.Stft`. An array window becomes a buffer."""
 
