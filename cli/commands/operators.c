@@ -14,7 +14,7 @@ static const struct {
     {"istft",
      {.example = "seqwave istft spec.npy --n-fft 400 --hop 160 --window hann -o samples.npy"}},
     {"resample",
-     {.example = "seqwave resample samples.npy --orig-rate 44100 --new-rate 16000 -o out.npy"}},
+     {.example = "seqwave resample clip.npy --orig-rate 44100 --new-rate 16000 -o out.npy"}},
     {"mirror_pad",
      {.name = "pad",
       .example = "seqwave pad matrix.npy --paddings 1,1,2,2 --mode symmetric -o padded.npy"}},

@@ -13,9 +13,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from seqwave import _core, _options
 from seqwave._arrays import Constant, Operand
-from seqwave._frameworks import CPU
+from seqwave._frameworks import CPU, Array
+from seqwave._functions import resample
 from seqwave._operator import Operator
 from seqwave._plan import Plan
+from seqwave._ragged import Batch, Ragged
 from seqwave._tables import TABLES
 
 _TABLE = TABLES["features"]
@@ -36,6 +38,7 @@ class Features(Plan):
     """
 
     _settings: str | None = None
+    _sample_rate: int | None = None  # kept, because torch.compile cannot ask the library
 
     def __init__(self, preset: str, **overrides: Any) -> None:
         self._resolve({"preset": _options.text("preset", preset)}, overrides)
@@ -59,6 +62,20 @@ class Features(Plan):
         if not constants and "," not in options.get("settings", ""):
             self._operator = Operator(_TABLE.name, {"settings": _core.features_settings(plan)}, {})
         self._operator.keep(plan, self._default_dtype, known)
+        self._sample_rate = self._info()["sample_rate"]
+
+    def __call__(
+        self, x: Batch, out: Array | Ragged | None = None, *, sample_rate: int | None = None
+    ) -> Batch:
+        """The features of `x`. If its `sample_rate` is not the plan's, it is resampled with "hq".
+
+        >>> Features("whisper")(np.zeros(44100, np.float32), sample_rate=44100).shape
+        (80, 100)
+        """
+        if sample_rate is not None:
+            rate = _options.count("sample_rate", sample_rate)
+            x = x if rate == self.sample_rate else resample(x, rate, self.sample_rate)
+        return super().__call__(x, out)
 
     def _with_dtype(self, dtype: Any) -> Features:
         """This plan with another type of result. It warns only of what that type changes."""
@@ -106,8 +123,8 @@ class Features(Plan):
 
     @property
     def sample_rate(self) -> int:
-        """The rate in Hz that the samples must have. Nothing is resampled."""
-        return self._info()["sample_rate"]
+        """The rate in Hz that the samples must have, unless a call gives their own."""
+        return self._sample_rate or self._info()["sample_rate"]
 
     @property
     def n_fft(self) -> int:

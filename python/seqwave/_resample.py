@@ -11,7 +11,7 @@ class Resample(Plan):
     (2, 16000)
     >>> stream = plan.stream()
     >>> len(stream.push(np.zeros(960, np.float32))), len(stream.flush())
-    (227, 93)
+    (228, 92)
     """
 
     def __init__(

@@ -132,6 +132,7 @@ static sqw_status init(sqw_problem *problem, void *given)
 
     const int64_t from = options->orig_rate, to = options->new_rate, common = sqw_gcd(from, to);
     problem->input_layout.axes = problem->output_layout.axes = SQW_AXES_SAMPLES;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the table has refused a rate of 0
     problem->length = (sqw_axis_rule){0, to / common, from / common - 1, from / common};
     if (method == HQ && from >= 2 * to) {
         SQW_TRY(add_stage(resample, &hq_wide_lowpass, 4 * from, 5 * to));

@@ -117,7 +117,8 @@ def test_the_examples_in_the_help_run(command):
     record("talk.wav")
     record("recordings/a.wav")
     np.save("spec.npy", sw.stft(noise(1000), 400, 160, window="hann"))
-    for name, shape in {"matrix": (2, 3), "rows": (4, 5), "weight": (3, 5, 2)}.items():
+    shapes = {"clip": (999,), "matrix": (2, 3), "rows": (4, 5), "weight": (3, 5, 2)}
+    for name, shape in shapes.items():
         np.save(name, noise(*shape))
     examples = help_of(command).split("Example:\n")[1].splitlines()
     assert examples

@@ -103,3 +103,15 @@ def test_one_graph_serves_every_length(tmp_path):
         assert torch.equal(compiled(x), module(x)) and torch.equal(exported(x), module(x))
         assert torch.equal(*(torch.autograd.grad(f(x).sum(), x)[0] for f in (compiled, module)))
     assert counter.frame_count == 1
+
+
+def test_the_features_module_resamples_when_compiled_too():
+    module, x = swt.Features("kaldi"), torch.randn(2, 9000, requires_grad=True)
+    torch.compiler.reset()
+    compiled = torch.compile(module, backend="aot_eager", fullgraph=True)
+    expected = module(sw.resample(x, 44100, 16000))
+    (gradient,) = torch.autograd.grad(expected.sum(), x)
+    for actual in (module(x, sample_rate=44100), compiled(x, sample_rate=44100)):
+        assert torch.equal(actual, expected)
+        assert torch.equal(torch.autograd.grad(actual.sum(), x)[0], gradient)
+    assert torch.equal(compiled(x, sample_rate=8000), module(sw.resample(x, 8000, 16000)))

@@ -52,6 +52,16 @@ def test_a_function_a_plan_a_pickle_a_batch_and_a_stream_agree(method, rng):
     assert_same_bits(streamed(plan, x[0] / 32768, rng), plan(x[0] / 32768))
 
 
+def test_features_resample_from_the_rate_of_a_call(rng):
+    plan, x = sw.Features("kaldi"), sw.Ragged.from_list([noise(rng, 9000), noise(rng, 4410)])
+    expected = plan(sw.resample(x, 44100, 16000))
+    assert_same_bits(plan(x, sample_rate=44100), expected)
+    assert_same_bits(pickle.loads(pickle.dumps(plan))(x[1], sample_rate=44100), expected[1])
+    assert_same_bits(plan(x, sample_rate=16000), plan(x))
+    with pytest.raises(ValueError, match="sample_rate is 0"):
+        plan(x, sample_rate=0)
+
+
 def test_a_pickle_keeps_torchaudios_options(rng):
     options = {"lowpass_filter_width": 9, "rolloff": 0.8, "beta": 6.0}
     options["resampling_method"] = "sinc_interp_kaiser"

@@ -88,8 +88,8 @@ class Features(torch.nn.Module):
         else:
             self.plan = preset
 
-    def forward(self, x: Batch) -> Batch:
-        return self.plan(x)
+    def forward(self, x: Batch, *, sample_rate: int | None = None) -> Batch:
+        return self.plan(x, sample_rate=sample_rate)
 
     def _apply(self, convert: Any, recurse: bool = True) -> Any:
         before = getattr(torch, self.plan.dtype)

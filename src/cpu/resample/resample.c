@@ -116,6 +116,7 @@ static void release(void *memory)
     }
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): it is written through the writer
 static void name_kernel(const sqw_problem *problem, const void *memory, char *text, size_t capacity)
 {
     (void)problem;
