@@ -45,25 +45,20 @@ SQW_INLINE butterfly every_other_point(butterfly b, int first)
     return b;
 }
 
-/* a + wb and a - wb, for w = exp(-pi i eighths/8). w is 1, -i or -1, times cos(x) (1 - i tan(x))
- * for an x within pi/4 of 0. In that form, Linzer and Feig's, the pair takes six multiply-adds. */
+/* a + wb and a - wb, for w = exp(-2 pi i eighths/8). Where w is (1 - i) or -(1 + i) over sqrt(2),
+ * that factor rides on the additions. */
 SQW_INLINE void twiddled_pair(cvec a, cvec b, int eighths, cvec *sum, cvec *difference)
 {
-    const int quarter_turns = (eighths + 1) / 4, x = eighths - 4 * quarter_turns;
-    if (x == 0) {
-        *sum = quarter_turns ? csub_i(a, b) : cadd(a, b);
-        *difference = quarter_turns ? cadd_i(a, b) : csub(a, b);
-        return;
-    }
-    const vec cosine = vset((real)(x == 2 ? 0.70710678118654752440 : 0.92387953251128675613));
-    const vec tangent = vset((real)0.41421356237309504880); /* of pi/8 */
-    b = x == 2 ? csub_i(b, b) : x == 1 ? cscale_sub_i(b, tangent, b) : cscale_add_i(b, tangent, b);
-    if (quarter_turns == 1) {
-        *sum = cscale_sub_i(b, cosine, a);
-        *difference = cscale_add_i(b, cosine, a);
+    const vec root_half = vset((real)0.70710678118654752440);
+    if (eighths % 2 == 0) {
+        *sum = eighths ? csub_i(a, b) : cadd(a, b);
+        *difference = eighths ? cadd_i(a, b) : csub(a, b);
+    } else if (eighths == 1) {
+        *sum = cscale_add(csub_i(b, b), root_half, a);
+        *difference = cscale_sub(csub_i(b, b), root_half, a);
     } else {
-        *(quarter_turns ? difference : sum) = cscale_add(b, cosine, a);
-        *(quarter_turns ? sum : difference) = cscale_sub(b, cosine, a);
+        *sum = cscale_sub(cadd_i(b, b), root_half, a);
+        *difference = cscale_add(cadd_i(b, b), root_half, a);
     }
 }
 
@@ -73,7 +68,7 @@ SQW_INLINE void join_halves(const cvec *halves, int radix, butterfly out)
     UNROLL
     for (int k = 0; k < radix / 2; k++) {
         cvec sum, difference;
-        twiddled_pair(halves[k], halves[radix / 2 + k], 16 / radix * k, &sum, &difference);
+        twiddled_pair(halves[k], halves[radix / 2 + k], 8 / radix * k, &sum, &difference);
         point_out(out, k, sum);
         point_out(out, radix / 2 + k, difference);
     }
@@ -99,14 +94,6 @@ SQW_INLINE void radix_8(butterfly in, butterfly out)
     radix_4(every_other_point(in, 0), local_points(halves, 1));
     radix_4(every_other_point(in, 1), local_points(halves + 4, 1));
     join_halves(halves, 8, out);
-}
-
-SQW_INLINE void radix_16(butterfly in, butterfly out)
-{
-    cvec halves[16];
-    radix_8(every_other_point(in, 0), local_points(halves, 1));
-    radix_8(every_other_point(in, 1), local_points(halves + 8, 1));
-    join_halves(halves, 16, out);
 }
 
 /* Odd radices. */
@@ -229,9 +216,6 @@ SQW_INLINE void run_butterfly(butterfly in, butterfly out, int radix, const real
         break;
     case 8:
         radix_8(in, out);
-        break;
-    case 16:
-        radix_16(in, out);
         break;
     case 6:
         radix_coprime(in, out, 3, 2);

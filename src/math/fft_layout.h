@@ -11,7 +11,7 @@ enum {
 };
 
 /* The radices that have code of their own. Any other is an odd prime. */
-#define SQW_FOR_EACH_RADIX(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(10) X(12) X(16)
+#define SQW_FOR_EACH_RADIX(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(10) X(12)
 
 /* The radices whose pass, if it is the last, the CPU runs with the real FFT's post-processing. */
 static inline bool sqw_fuses_with_rfft_post(int32_t radix)

@@ -24,12 +24,11 @@ static int32_t bluestein_points(int32_t size)
 }
 
 /* The time that a pass takes for each point, relative to the others, in the order in which they
- * run. Radix 16 only saves a trip through the L2 cache. It comes late, because sixteen points that
- * lie far apart evict each other. Larger butterflies are slower: they outgrow the registers and the
- * instruction cache. */
+ * run. Larger butterflies, such as radix 16, outgrow the registers and are slower than two passes.
+ */
 static const struct {
     int32_t radix, cost;
-} radices[] = {{8, 33}, {12, 42}, {10, 42}, {6, 33}, {3, 29}, {2, 25}, {5, 36}, {4, 28}, {16, 50}};
+} radices[] = {{8, 33}, {12, 42}, {10, 42}, {6, 33}, {3, 29}, {2, 25}, {5, 36}, {4, 28}};
 
 enum { UNREACHABLE = 1 << 20 };
 
@@ -90,8 +89,6 @@ static void lay_out(sqw_fft *fft)
     for (int32_t part = fft->points; part > 1;) {
         sqw_fft_pass *pass = &fft->passes[fft->pass_count++];
         pass->radix = next_radix(part, last);
-        if (pass->radix == 16 && part == fft->points) /* the L1 cache holds them all */
-            pass->radix = 4;
         pass->span = part /= pass->radix;
         pass->twiddles = reserve(fft, (int64_t)pass->span * (pass->radix - 1));
         pass->roots = reserve(fft, pass->radix);

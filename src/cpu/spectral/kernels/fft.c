@@ -32,6 +32,19 @@ SQW_INLINE void run_pass_of_radix(const real *table, sqw_fft_pass pass, int radi
     }
 SQW_FOR_EACH_RADIX(DEFINE_PASS)
 
+static __attribute__((noinline)) void run_prime_pass(const real *table, sqw_fft_pass pass,
+                                                     cvec *points, int32_t count,
+                                                     prefetch_queue *prefetch)
+{
+    for (cvec *part = points; part < points + count; part += (ptrdiff_t)pass.radix * pass.span) {
+        for (int j = 0; j < pass.span; j++) {
+            prefetch_step(prefetch, 16); /* a constant, for what is at least 11 */
+            const butterfly b = butterfly_of(part, 1, pass, pass.radix, table, j);
+            radix_odd(b, b, pass.radix, table + pass.roots);
+        }
+    }
+}
+
 static void run_pass(const real *table, sqw_fft_pass pass, cvec *points, int32_t count,
                      prefetch_queue *prefetch)
 {
@@ -41,8 +54,8 @@ static void run_pass(const real *table, sqw_fft_pass pass, cvec *points, int32_t
         break;
     switch (pass.radix) {
         SQW_FOR_EACH_RADIX(CASE)
-    default: /* `| 1` lets the compiler drop the even cases */
-        run_pass_of_radix(table, pass, pass.radix | 1, points, count, prefetch);
+    default:
+        run_prime_pass(table, pass, points, count, prefetch);
     }
 #undef CASE
 }

@@ -42,7 +42,7 @@ template <typename Use> sqw_status dispatch_size(const spectral_task &t, Use use
         return use(n_fft_512);
     if (known_size<4, 512, 8, 8, 8> n_fft_1024; n_fft_1024.matches(t))
         return use(n_fft_1024);
-    if (known_size<3, 512, 8, 16, 8> n_fft_2048; n_fft_2048.matches(t))
+    if (known_size<3, 512, 8, 8, 4, 4> n_fft_2048; n_fft_2048.matches(t))
         return use(n_fft_2048);
 #endif
     (void)t;
