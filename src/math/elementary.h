@@ -60,10 +60,10 @@ SQW_INLINE log_base base_decibel(void)
  * interleave those of several numbers. The first writes x as (1 + f) * 2^octaves, with 1 + f in
  * [sqrt(1/2), sqrt(2)], and finds s = f/(2 + f). */
 typedef struct log_argument {
-    vec x, octaves, f, s;
+    vec octaves, f, s;
 } log_argument;
 
-/* For log(x * 2^-bias), with a positive, normal x. An infinity or a NaN of either sign is safe too.
+/* For log(x * 2^-bias), with a positive, normal x. An infinity or a NaN is passed on as `octaves`.
  */
 SQW_INLINE log_argument reduce_for_log(vec x, vec bias)
 {
@@ -72,12 +72,13 @@ SQW_INLINE log_argument reduce_for_log(vec x, vec bias)
     const vec m = vfrom_bits(vbits(x) - (above & -one)), f = m - vset(1);
     const vec octaves = vfrom_bits(vbits(vset(ROUNDING_SHIFT)) + (above >> REAL_MANTISSA_BITS)) -
                         (vset(ROUNDING_SHIFT) + bias);
-    const log_argument reduced = {x, octaves, f, f / (m + vset(1))};
+    const log_argument reduced = {vselect(vless(x, vset((real)INFINITY)), octaves, x), f,
+                                  f / (m + vset(1))};
     return reduced;
 }
 
 /* ln(1 + f) is 2 atanh(s). Writing 2s as f - s*f keeps the division's error out of the leading
- * term. An infinity or a NaN comes back as it is. */
+ * term. */
 SQW_INLINE vec log_of_reduced(log_argument a, log_base base)
 {
     const int terms = SQW_REAL_BITS == 32 ? 4 : 10;
@@ -88,8 +89,7 @@ SQW_INLINE vec log_of_reduced(log_argument a, log_base base)
         series = vfma(series, z, vset((real)(2.0 / (2 * k + 1))));
     const vec nepers = vfnma(a.s, vfnma(z, series, a.f), a.f);
     const vec small = vfma(nepers, vset(base.per_neper), a.octaves * vset(base.per_octave_tail));
-    return vselect(vless(a.x, vset((real)INFINITY)),
-                   vfma(a.octaves, vset(base.per_octave_head), small), a.x);
+    return vfma(a.octaves, vset(base.per_octave_head), small);
 }
 
 #define SMALLEST_NORMAL (SQW_REAL_BITS == 32 ? (real)FLT_MIN : (real)DBL_MIN)

@@ -12,7 +12,7 @@ static void load_windowed(const sqw_spectral_task *task, const sqw_frame_block *
     const sqw_transform *transform = task->transform;
     const sqw_recipe *recipe = task->recipe;
     const real *window = task->window;
-    prefetch_init(prefetch, &transform->fft);
+    prefetch_init(prefetch);
     prefetch_next_rows(prefetch, task->frames, map);
     load_frames(transform, task->clips, map, preprocesses_frames(recipe) ? NULL : window, block,
                 prefetch);
@@ -75,26 +75,21 @@ static __attribute__((noinline)) void compute_energies(const sqw_recipe *recipe,
         values[column] = energy_of(recipe, power, column);
 }
 
-/* A value's second step runs beside the first step of a later one, so that neither waits. */
+/* The logarithm's two steps have a loop each: short chains of operations overlap better. */
 static __attribute__((noinline)) void compress_values(const sqw_recipe *recipe, vec *values)
 {
-    enum { AHEAD = 4 };
+    enum { AT_ONCE = 8 };
     const compression c = compression_of(recipe);
     const int32_t columns = recipe->columns;
     int32_t column = 0;
-    if (c.floor >= SMALLEST_NORMAL && columns >= AHEAD) {
-        log_argument reduced[AHEAD];
-        for (int i = 0; i < AHEAD; i++)
-            reduced[i] = reduced_energy(values[i], c);
-        for (; column + 2 * AHEAD <= columns; column += AHEAD) {
-            UNROLL
-            for (int i = 0; i < AHEAD; i++) {
-                values[column + i] = compressed_from_reduced(reduced[i], c);
-                reduced[i] = reduced_energy(values[column + AHEAD + i], c);
-            }
-        }
-        for (int i = 0; i < AHEAD; i++)
-            values[column++] = compressed_from_reduced(reduced[i], c);
+    for (; c.floor >= SMALLEST_NORMAL && column + AT_ONCE <= columns; column += AT_ONCE) {
+        log_argument reduced[AT_ONCE];
+        UNROLL
+        for (int i = 0; i < AT_ONCE; i++)
+            reduced[i] = reduced_energy(values[column + i], c);
+        UNROLL
+        for (int i = 0; i < AT_ONCE; i++)
+            values[column + i] = compressed_from_reduced(reduced[i], c);
     }
     for (; column < columns; column++)
         values[column] = compressed(values[column], c);

@@ -105,12 +105,13 @@ static void find_frames(const sqw_transform *transform, const sqw_batch *clips, 
         frames[lane] = frames[0];
 }
 
-/* Samples k to k + LANES - 1 of every frame. */
-SQW_INLINE void load_tile(const real *const frames[LANES], int64_t k, vec tile[LANES])
+/* Samples k to k + LANES - 1 of every frame, times `window` unless it is NULL. */
+SQW_INLINE void load_tile(const real *const frames[LANES], const real *window, int64_t k,
+                          vec tile[LANES])
 {
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        tile[lane] = vload(frames[lane] + k);
+        tile[lane] = window ? vload(frames[lane] + k) * vload(window + k) : vload(frames[lane] + k);
     vtranspose(tile);
 }
 
@@ -119,6 +120,14 @@ SQW_INLINE void put_tile(const vec tile[LANES], const real *window, int64_t k, v
     UNROLL
     for (int i = 0; i < LANES; i++)
         to[k + i] = window ? tile[i] * vset(window[k + i]) : tile[i];
+}
+
+SQW_INLINE void transpose_tile(const real *const frames[LANES], const real *window, int64_t k,
+                               vec *restrict to)
+{
+    vec tile[LANES];
+    load_tile(frames, window, k, tile);
+    put_tile(tile, NULL, k, to);
 }
 
 SQW_INLINE bool are_one_hop_apart(const real *const frames[LANES], int64_t hop)
@@ -130,17 +139,15 @@ SQW_INLINE bool are_one_hop_apart(const real *const frames[LANES], int64_t hop)
 }
 
 /* When frames overlap, a lane's sample k + hop is the next lane's sample k. So only the first
- * hop is transposed, and each later hop is the one before it shifted by a lane. count >= LANES. */
-SQW_INLINE void transpose_frames(const real *const frames[LANES], int64_t count, int64_t hop,
-                                 const real *window, vec *restrict to, prefetch_queue *prefetch)
+ * hop is transposed, and each later hop is the one before it shifted by a lane. */
+SQW_INLINE void shift_frames(const real *const frames[LANES], int64_t count, int64_t hop,
+                             const real *window, vec *restrict to, prefetch_queue *prefetch)
 {
-    if (LANES == 1 || hop < LANES || hop > count || !are_one_hop_apart(frames, hop))
-        hop = count;
-    vec tile[LANES];
     for (int64_t next = 0; next < hop; next += LANES) {
         int64_t k = sqw_min(next, hop - LANES); /* the last tile overlaps */
         prefetch_step(prefetch, LANES / 2);
-        load_tile(frames, k, tile);
+        vec tile[LANES];
+        load_tile(frames, NULL, k, tile);
         put_tile(tile, window, k, to);
         while ((k += hop) + LANES <= count) {
             prefetch_step(prefetch, LANES / 2);
@@ -150,10 +157,23 @@ SQW_INLINE void transpose_frames(const real *const frames[LANES], int64_t count,
             put_tile(tile, window, k, to);
         }
     }
-    if (hop < count && (hop | count) % LANES) { /* the shifts stopped short of the end */
-        load_tile(frames, count - LANES, tile);
-        put_tile(tile, window, count - LANES, to);
+    if ((hop | count) % LANES) /* the shifts stopped short of the end */
+        transpose_tile(frames, window, count - LANES, to);
+}
+
+/* count >= LANES. Shifts pay only in the widest vectors, whose transposition takes longest. */
+SQW_INLINE void transpose_frames(const real *const frames[LANES], int64_t count, int64_t hop,
+                                 const real *window, vec *restrict to, prefetch_queue *prefetch)
+{
+    if (sizeof(vec) > 32 && hop >= LANES && hop < count && are_one_hop_apart(frames, hop)) {
+        shift_frames(frames, count, hop, window, to, prefetch);
+        return;
     }
+    for (int64_t k = 0; k < count - LANES; k += LANES) {
+        prefetch_step(prefetch, LANES / 2);
+        transpose_tile(frames, window, k, to);
+    }
+    transpose_tile(frames, window, count - LANES, to); /* it may overlap the one before */
 }
 
 static void transpose_short_frames(const real *const frames[LANES], int count, const real *window,

@@ -35,12 +35,13 @@ SQW_INLINE void add_frames(frame_values frames, int64_t count, real *sums, const
         vec tile[LANES];
         UNROLL
         for (int i = 0; i < LANES; i++)
-            tile[i] = frame_value(frames, k + i);
+            tile[i] = frames.values[frames.order ? frames.order[k + i] : k + i];
         vtranspose(tile);
+        const vec window = frames.order ? vload(frames.window + k) : vset(1);
         UNROLL
         for (int lane = 0; lane < LANES; lane++)
             if (lane < used)
-                vstore(sums + at[lane] + k, vload(sums + at[lane] + k) + tile[lane]);
+                vstore(sums + at[lane] + k, vload(sums + at[lane] + k) + tile[lane] * window);
     }
 }
 
@@ -52,7 +53,7 @@ static void add_block(const sqw_spectral_task *task, const sqw_frame_block *bloc
     const sqw_batch *samples = task->samples;
     const sqw_span *span = &map->spans[0];
     prefetch_queue prefetch;
-    prefetch_init(&prefetch, &task->transform->fft);
+    prefetch_init(&prefetch);
     if (samples->row_stride == task->transform->parts * REAL_BYTES)
         prefetch_push_bytes(&prefetch, sqw_row(samples, span->sequence, samples->origin),
                             (span->first * framing->hop - samples->origin) * samples->row_stride,

@@ -7,13 +7,11 @@
 #define SQW_CPU_SPECTRAL_KERNELS_PREFETCH_H
 
 #include "base/sizes.h"
-#include "math/fft_layout.h"
+#include "cpu/simd/simd.h"
 
 enum {
     MAX_PREFETCH_RANGES = 4,
     MAX_PREFETCH_LINES = 4096, /* more would be evicted from the L2 cache before their use */
-    LINES_AT_ONCE = 8,
-    ONE_LINE = 4096, /* `rate` and `pending` count lines in fixed point, with this unit */
 };
 
 /* Addresses are integers because they may lie outside any array. */
@@ -23,18 +21,14 @@ typedef struct prefetch_range {
 } prefetch_range;
 
 typedef struct prefetch_queue {
-    prefetch_range ranges[MAX_PREFETCH_RANGES];
+    prefetch_range current, waiting[MAX_PREFETCH_RANGES];
     int count;
     int32_t lines;
-    int32_t work;          /* points that the block's loops will go through, in all */
-    int32_t rate, pending; /* lines to prefetch per point, and lines that are due */
 } prefetch_queue;
 
-/* The loops are the FFT's passes, one that fills the block, and one that empties it. */
-SQW_INLINE void prefetch_init(prefetch_queue *queue, const sqw_fft *fft)
+SQW_INLINE void prefetch_init(prefetch_queue *queue)
 {
-    queue->count = queue->lines = queue->rate = queue->pending = 0;
-    queue->work = fft->points * (fft->pass_count + 2);
+    queue->count = queue->lines = queue->current.lines = 0;
 }
 
 SQW_INLINE void prefetch_push(prefetch_queue *queue, const void *base, int64_t offset,
@@ -43,10 +37,11 @@ SQW_INLINE void prefetch_push(prefetch_queue *queue, const void *base, int64_t o
     if (lines <= 0 || queue->lines + lines > MAX_PREFETCH_LINES ||
         queue->count == MAX_PREFETCH_RANGES)
         return;
-    queue->ranges[queue->count++] =
+    if (queue->current.lines > 0)
+        queue->waiting[queue->count++] = queue->current;
+    queue->current =
         (prefetch_range){(uintptr_t)base + (uintptr_t)offset, (uintptr_t)stride, (int32_t)lines};
     queue->lines += (int32_t)lines;
-    queue->rate = (queue->lines + queue->count * LINES_AT_ONCE) * ONE_LINE / queue->work + 1;
 }
 
 SQW_INLINE void prefetch_push_bytes(prefetch_queue *queue, const void *base, int64_t offset,
@@ -55,20 +50,20 @@ SQW_INLINE void prefetch_push_bytes(prefetch_queue *queue, const void *base, int
     prefetch_push(queue, base, offset, SQW_CACHE_LINE, sqw_ceil_div(bytes, SQW_CACHE_LINE));
 }
 
-/* Prefetches the lines that fall due while a loop goes through so many points. */
+/* Prefetches the lines that fall due while a loop goes through so many points. A block moves
+ * little more memory than its points fill, in four loops or more, so each loop takes a quarter of
+ * that. The rate is fixed because one that varies costs mispredicted branches. */
 SQW_INLINE void prefetch_step(prefetch_queue *queue, int points)
 {
-    int32_t pending = queue->pending + queue->rate * points;
-    for (; pending > 0; pending -= LINES_AT_ONCE * ONE_LINE) {
-        prefetch_range *current = &queue->ranges[queue->count - 1];
-        UNROLL
-        for (int i = 0; i < LINES_AT_ONCE; i++) // NOLINTNEXTLINE(performance-no-int-to-ptr)
-            __builtin_prefetch((const void *)(current->address + i * current->stride), 0, 2);
-        current->address += LINES_AT_ONCE * current->stride;
-        if ((current->lines -= LINES_AT_ONCE) <= 0 && !--queue->count)
-            pending = queue->rate = 0;
-    }
-    queue->pending = pending;
+    prefetch_range *range = &queue->current;
+    if (range->lines <= 0)
+        return;
+    const int lines = (int)sqw_ceil_div(points * 2 * (int64_t)sizeof(vec), 4 * SQW_CACHE_LINE);
+    UNROLL
+    for (int i = 0; i < lines; i++, range->address += range->stride)
+        __builtin_prefetch((const void *)range->address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    if (__builtin_expect((range->lines -= lines) <= 0 && queue->count, 0))
+        *range = queue->waiting[--queue->count];
 }
 
 #endif

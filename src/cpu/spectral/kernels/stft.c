@@ -16,7 +16,7 @@ void analyse_rows(const sqw_spectral_task *task, const sqw_frame_block *block, i
     sqw_walk walk = sqw_walk_rows(task->frames, first, end);
     for (lane_map map; next_block(&walk, &map);) {
         prefetch_queue prefetch;
-        prefetch_init(&prefetch, fft);
+        prefetch_init(&prefetch);
         prefetch_next_rows(&prefetch, task->frames, &map);
         load_frames(task->transform, task->samples, &map, task->window, block, &prefetch);
         if (!task->adjoint && transform_and_store(task->frames, &map, fft, block, &prefetch))
