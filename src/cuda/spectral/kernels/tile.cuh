@@ -145,7 +145,18 @@ DEVICE const real *table_at(const sqw_fft &fft, int32_t offset)
     return (const real *)__builtin_assume_aligned((const real *)fft.table + offset, sizeof(cvec));
 }
 
+/* Makes the compiler derive addresses from `stride` anew. Otherwise it keeps one in a register for
+ * each point of a large butterfly, and the kernel spills. */
+DEVICE ptrdiff_t opaque(ptrdiff_t stride)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+l"(stride));
+#endif
+    return stride;
+}
+
 /* `points` is this thread's frame. Like each step below, it ends with a barrier. */
+template <bool SIZE_IS_KNOWN = false>
 DEVICE void run_pass(const sqw_fft &fft, const tile &b, cvec *points, int count, sqw_fft_pass pass,
                      int radix)
 {
@@ -154,7 +165,12 @@ DEVICE void run_pass(const sqw_fft &fft, const tile &b, cvec *points, int count,
     pass.roots &= ~1;
     for (unsigned i = b.across().first; i < (unsigned)(count / radix); i += b.step) {
         const unsigned part = i / (unsigned)pass.span, j = i - part * pass.span;
-        fft_butterfly(points + part * radix * pass.span * b.pitch, b.pitch, pass, radix, table, j);
+        const bool hides = !SIZE_IS_KNOWN && radix > 5;
+        const butterfly in = butterfly_of(points + part * radix * pass.span * b.pitch,
+                                          hides ? opaque(b.pitch) : b.pitch, pass, radix, table, j);
+        butterfly out = in;
+        out.step = hides ? opaque(in.step) : in.step;
+        run_butterfly(in, out, radix, table + pass.roots);
     }
     __syncthreads();
 }
@@ -164,8 +180,8 @@ DEVICE void transform(known_size<SHIFT, BLOCK, RADICES...>, const spectral_task 
 {
     const sqw_fft_pass *pass = t.fft.passes;
     int span = b.size;
-    ((run_pass(t.fft, b, b.points(b.across().frame), b.size,
-               {RADICES, span /= RADICES, pass->twiddles, pass->roots}, RADICES),
+    ((run_pass<true>(t.fft, b, b.points(b.across().frame), b.size,
+                     {RADICES, span /= RADICES, pass->twiddles, pass->roots}, RADICES),
       pass++),
      ...);
 }
