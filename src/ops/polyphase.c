@@ -41,17 +41,33 @@ static double windowed_sinc(const sqw_lowpass *lowpass, double t)
     return sinc * (1 + sin_pi(place + 0.5)) / 2;
 }
 
+/* The sum of the filter's values at steps of 1/resolution, times that step. */
+static double summed_area(const sqw_lowpass *lowpass, double resolution)
+{
+    double side = 0;
+    for (int64_t ticks = (int64_t)(lowpass->half_width * resolution); ticks > 0; ticks--)
+        side += windowed_sinc(lowpass, (double)ticks / resolution);
+    return (2 * side + windowed_sinc(lowpass, 0)) / resolution;
+}
+
+/* The same, without millions of terms. For a filter that ends at a zero, the sum is the trapezoidal
+ * rule, whose error goes as the square of the step. So Richardson extrapolation finds it. */
+static double area_of(const sqw_lowpass *lowpass, double resolution)
+{
+    const double finest = 1024, ratio = finest / resolution;
+    if (resolution <= finest)
+        return summed_area(lowpass, resolution);
+    const double fine = summed_area(lowpass, finest), coarse = summed_area(lowpass, finest / 2);
+    return fine + (fine - coarse) * (1 - ratio * ratio) / 3;
+}
+
 /* The factor that gives windowed_sinc a gain of 1 in its passband. */
 static double gain_of(const sqw_polyphase *filter, const sqw_lowpass *lowpass)
 {
     const double resolution = (double)sqw_max(filter->up, filter->down);
-    const double peak = windowed_sinc(lowpass, 0);
-    if (!lowpass->unit_mean)
-        return lowpass->cutoff * (double)filter->up / resolution / peak;
-    double side = 0;
-    for (int64_t ticks = filter->reach; ticks > 0; ticks--)
-        side += windowed_sinc(lowpass, (double)ticks / resolution);
-    return (double)filter->up / (2 * side + peak);
+    const double area = lowpass->unit_mean ? area_of(lowpass, resolution)
+                                           : windowed_sinc(lowpass, 0) / lowpass->cutoff;
+    return (double)filter->up / resolution / area;
 }
 
 /* The filter has no frequency above the sinc's plus the window's. If that turns through 2a radians
