@@ -1,5 +1,6 @@
-"""Whisper's and Kaldi's log-mel features, on eight clips of 30 s."""
+"""Log-mel features and cepstra, on eight clips of 30 s."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -26,14 +27,15 @@ def _whisper_recipe(filters: Array, power: Callable[[Any], Any]) -> Callable[[An
     return log_mel
 
 
-def _kaldi_native_fbank(x: Array) -> list[Entry]:
+def _kaldi_native_fbank(x: Array, cepstra: bool = False) -> list[Entry]:
     import kaldi_native_fbank as knf
 
-    options = knf.FbankOptions()
+    options = knf.MfccOptions() if cepstra else knf.FbankOptions()
+    extractor = knf.OnlineMfcc if cepstra else knf.OnlineFbank
     options.frame_opts.dither = 0
 
     def compute(clips: Any) -> list[Any]:
-        banks = [knf.OnlineFbank(options) for _ in clips]
+        banks = [extractor(options) for _ in clips]
         for bank, clip in zip(banks, clips, strict=True):
             bank.accept_waveform(SAMPLE_RATE, clip)
             bank.input_finished()
@@ -52,6 +54,25 @@ def _torchaudio_kaldi(x: Array) -> list[Entry]:
 
     clips = torch.from_numpy(x * KALDI_SCALE).split(1)
     return [Entry("torchaudio", lambda: [fbank(clip) for clip in clips], np.stack)]
+
+
+def _torchaudio_kaldi_mfcc(x: Array) -> list[Entry]:
+    from torchaudio.compliance.kaldi import mfcc
+
+    clips = torch.from_numpy(x * KALDI_SCALE).split(1)
+    return [Entry("torchaudio", lambda: [mfcc(clip, use_energy=True) for clip in clips], np.stack)]
+
+
+def _torchaudio_mfcc(x: Array) -> list[Entry]:
+    from torchaudio.transforms import MFCC
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of the empty filters that its defaults have
+        transform = MFCC()
+    # With an axis of channels, it limits each clip's range by that clip's own peak.
+    return whole_or_by_clip(
+        "torchaudio", lambda x: transform(x.unsqueeze(-2)).squeeze(-3), torch.from_numpy(x)
+    )
 
 
 def run(contest: Contest) -> Iterator[Row]:
@@ -73,4 +94,20 @@ def run(contest: Contest) -> Iterator[Row]:
             *contest.optional("torchaudio", _torchaudio_kaldi, x),
             copy_floor(x, kaldi(x)),
         ]
+        yield from contest.compare([ours], rivals)
+
+    mfcc = sw.Features("kaldi_mfcc")
+    ours = Entry("Kaldi MFCC", partial(mfcc, x))
+    if contest.wants(ours.name):
+        rivals = [
+            *contest.optional("kaldi-native-fbank", partial(_kaldi_native_fbank, cepstra=True), x),
+            *contest.optional("torchaudio", _torchaudio_kaldi_mfcc, x),
+            copy_floor(x, mfcc(x)),
+        ]
+        yield from contest.compare([ours], rivals)
+
+    mfcc = sw.Features("torchaudio_mfcc")
+    ours = Entry("torchaudio MFCC", partial(mfcc, x))
+    if contest.wants(ours.name):
+        rivals = [*contest.optional("torchaudio", _torchaudio_mfcc, x), copy_floor(x, mfcc(x))]
         yield from contest.compare([ours], rivals)

@@ -25,7 +25,8 @@ static void parse_features_args(features_args *args)
 {
     arg_parser *parser = args->parser;
     add_text(parser, "preset", "NAME", &args->preset,
-             "whisper, kaldi, nemo, librosa or torchaudio");
+             "whisper, kaldi, nemo, librosa, torchaudio, kaldi_mfcc, librosa_mfcc, "
+             "torchaudio_mfcc, hifigan, vits or lhotse");
     add_text(parser, "settings", "FILE", &args->settings_path,
              "saved settings, in place of a preset");
     mark_input(parser);
@@ -62,6 +63,12 @@ static bool make_plan(const features_args *args, sqw_plan **plan)
     return check_plan(args->parser, &args->common, status, *plan);
 }
 
+/* 0 for none, and for a key that the settings' version lacks. */
+static int64_t count_of(const char *settings, const char *key)
+{
+    return strtoll(settings_value(settings, key), NULL, 10);
+}
+
 static bool configure_extraction(extract_config *config, const sqw_plan *plan, const char *settings)
 {
     sqw_features_info info = {.size = sizeof info};
@@ -70,10 +77,16 @@ static bool configure_extraction(extract_config *config, const sqw_plan *plan, c
     config->plan = plan;
     config->time_major = info.time_major;
     config->audio.sample_rate = info.sample_rate;
-    config->hop_length = info.hop_length;
-    config->n_fft = strtod(settings_value(settings, "n_mels"), NULL) > 0 ? 0 : info.n_fft;
+    const int64_t step = count_of(settings, "stack_step"),
+                  stack = count_of(settings, "stack_frames");
+    config->hop_length = info.hop_length * (step ? step : stack ? stack : 1);
+    config->has_bands = !count_of(settings, "n_mfcc") &&
+                        info.bands == (info.n_mels ? info.n_mels : info.n_fft / 2 + 1);
+    config->n_fft = config->has_bands && !info.n_mels ? info.n_fft : 0;
     const bool logarithmic = strncmp(settings_value(settings, "log"), "none\n", 5) != 0;
-    config->decibels = logarithmic ? 0 : 20 / strtod(settings_value(settings, "power"), NULL);
+    config->decibels = logarithmic || !config->has_bands
+                           ? 0
+                           : 20 / strtod(settings_value(settings, "power"), NULL);
     if (info.dtype == SQW_BFLOAT16)
         print_notice("NumPy has no bfloat16, so the values' bits are stored as uint16");
     return true;

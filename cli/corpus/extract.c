@@ -217,7 +217,9 @@ static bool draw(const extract_config *config, const heatmap *map, int64_t sampl
     const picture_axes axes = {
         .seconds_per_frame = (double)config->hop_length / (double)sample_rate,
         .units_per_band = config->n_fft ? (double)sample_rate / (double)config->n_fft : 1,
-        .band_label = config->n_fft ? "frequency (Hz)" : "mel band",
+        .band_label = config->n_fft       ? "frequency (Hz)"
+                      : config->has_bands ? "mel band"
+                                          : "coefficient",
         .value_label = config->decibels > 0 ? "dB" : "log value",
         .decibels = config->decibels,
     };

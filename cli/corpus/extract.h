@@ -13,8 +13,9 @@ typedef struct extract_config {
     audio_options audio;
 
     /* For pictures. */
-    int64_t hop_length;
-    int64_t n_fft; /* 0 if the bands are not the transform's bins */
+    int64_t hop_length; /* from one row of the result to the next */
+    bool has_bands;     /* and not cepstra, deltas or the like */
+    int64_t n_fft;      /* 0 if the bands are not the transform's bins */
     double decibels;
 } extract_config;
 

@@ -1,4 +1,4 @@
-/* Spectrogram and log-mel features in one pass: pad, frame, window, FFT, power, mel, log.
+/* Spectrograms, log-mels and cepstra in one pass: pad, frame, window, FFT, power, mel, log, DCT.
  *
  * Samples are float32 or float64 in [-1, 1], or int16. Dense [..., L] gives [..., bands, frames],
  * or [..., frames, bands] with time_major=true. A ragged batch [M] gives a ragged batch
@@ -14,13 +14,15 @@
 typedef struct sqw_features_options {
     size_t size;
     sqw_device device;
-    /* Start from one of these two. */
-    const char *preset;   /* "whisper", "kaldi", "nemo", "librosa" or "torchaudio" */
+    /* Start from one of these two. A preset is "whisper", "kaldi", "nemo", "librosa", "torchaudio",
+     * "kaldi_mfcc", "librosa_mfcc", "torchaudio_mfcc", "hifigan", "vits" or "lhotse". */
+    const char *preset;
     const char *settings; /* text from sqw_features_settings */
 
     const char *overrides;           /* such as "n_mels=128\npad_to=480000", or NULL */
     const sqw_tensor *window_values; /* [win_length] float32 or float64, in place of `window` */
     const sqw_tensor *filterbank;    /* [n_mels, n_fft/2 + 1], in place of the mel bank */
+    const sqw_tensor *mean, *std;    /* vectors, in place of the settings of these names */
 } sqw_features_options;
 
 static inline sqw_features_options sqw_features_defaults(void)
@@ -46,7 +48,8 @@ typedef struct sqw_features_info {
     int64_t sample_rate;
     int64_t n_fft;
     int64_t hop_length;
-    int64_t bands; /* n_mels, or n_fft/2 + 1 without a mel bank */
+    int64_t bands;  /* the values in a row of the result */
+    int64_t n_mels; /* the rows of the mel bank, or 0 */
 } sqw_features_info;
 
 SQW_API sqw_status sqw_features_describe(const sqw_plan *plan, sqw_features_info *info);

@@ -30,12 +30,15 @@ typedef struct sqw_stft_options {
     int64_t win_length;  /* SQW_AUTO: the length of window_values, or else n_fft */
     int64_t onesided;    /* 1 keeps n_fft/2 + 1 bins, 0 all. SQW_AUTO: 1 for real samples */
     int64_t time_major;  /* 1 or 0. SQW_AUTO: 1 for a ragged batch, which refuses 0 */
-    /* "hann", "hamming" or "blackman", with the suffix "_symmetric" or "_periodic", which is
-     * also what no suffix means; "povey"; or "rectangular", which NULL means too. */
+    /* "hann", "hamming", "blackman", "bartlett", "kaiser" or "sine", with the suffix "_symmetric"
+     * or "_periodic", which is also what no suffix means; "povey"; or "rectangular", which NULL
+     * means too. */
     const char *window;
-    const sqw_tensor *window_values; /* [win_length] float32 or float64, in place of a name */
-    const char *window_align;        /* "center" or "left" */
-    const char *pad_mode;            /* "reflect", "symmetric", "constant" or "replicate" */
+    /* [win_length], in place of a name. A complex one makes the spectrum two-sided, and only then
+     * may the window of a run be complex. */
+    const sqw_tensor *window_values;
+    const char *window_align; /* "center" or "left" */
+    const char *pad_mode;     /* "reflect", "symmetric", "constant", "replicate" or "circular" */
 } sqw_stft_options;
 
 static inline sqw_stft_options sqw_stft_defaults(void)

@@ -24,6 +24,7 @@ class FeaturesInfo(TypedDict):
     n_fft: int
     hop_length: int
     bands: int
+    n_mels: int
 
 VERSION: str
 HAS_CUDA: bool

@@ -21,20 +21,24 @@ from seqwave._ragged import Batch, Ragged
 from seqwave._tables import TABLES
 
 _TABLE = TABLES["features"]
+_STATISTICS = ("mean", "std")
 _LONGEST_SETTINGS = 1 << 28  # one character more, and the library refuses the text
 
 
 class Features(Plan):
-    """Spectrogram or log-mel features in one pass, with the numbers of a well-known front end.
+    """Spectrograms, log-mels or cepstra in one pass, with the numbers of a well-known front end.
 
-    `preset` is "whisper", "kaldi", "nemo", "librosa" or "torchaudio". It is only a set of values
-    for the options, any of which can be overridden; None turns one off. Samples are floats in
-    [-1, 1], or int16. A dense result has the original's layout, and a ragged one frames as rows.
+    `preset` is "whisper", "kaldi", "nemo", "librosa", "torchaudio", "kaldi_mfcc", "librosa_mfcc",
+    "torchaudio_mfcc", "hifigan", "vits" or "lhotse". It is only a set of values for the options,
+    any of which can be overridden; None turns one off. Samples are floats in [-1, 1], or int16. A
+    dense result has the original's layout, and a ragged one frames as rows.
 
     >>> Features("whisper", n_mels=128)(np.zeros(16000, np.float32)).shape
     (128, 100)
     >>> Features("kaldi", n_mels=40)(Ragged(np.zeros(24000, np.int16), [0, 16000, 24000]))
     Ragged(float32 [146, 40], lengths=[98, 48])
+    >>> Features("kaldi_mfcc", deltas=2)(np.zeros(16000, np.float32)).shape
+    (98, 39)
     """
 
     _settings: str | None = None
@@ -46,7 +50,9 @@ class Features(Plan):
     def _resolve(self, base: dict[str, str], overrides: dict[str, Any]) -> None:
         lines, constants = [], {}
         for key, value in overrides.items():
-            if key in _TABLE.arrays and not isinstance(value, str | None):
+            if key in _STATISTICS and isinstance(value, numbers.Real | list | tuple):
+                lines.append(_list_setting(key, value))
+            elif key in _TABLE.arrays and not isinstance(value, str | None):
                 constants[_TABLE.arrays[key].key] = Constant.of(key, value)
             else:
                 lines.append(_setting(key, value))
@@ -117,7 +123,8 @@ class Features(Plan):
 
     def filterbank(self, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """The mel bank as a matrix `[n_mels, n_fft//2 + 1]`, in float32 or float64."""
-        matrix = np.empty((self.bands, self.n_fft // 2 + 1), np.dtype(dtype).newbyteorder("="))
+        shape = self._info()["n_mels"], self.n_fft // 2 + 1
+        matrix = np.empty(shape, np.dtype(dtype).newbyteorder("="))
         _core.features_filterbank(self._host_plan(), Operand("dtype", matrix).tensor)
         return matrix
 
@@ -138,7 +145,7 @@ class Features(Plan):
 
     @property
     def bands(self) -> int:
-        """The values in a frame: `n_mels`, or `n_fft//2 + 1` without a mel bank."""
+        """The values in a row of the result, with its energy, deltas and stacked frames."""
         return self._info()["bands"]
 
     @property
@@ -152,7 +159,7 @@ class Features(Plan):
         return self._info()["dtype"]
 
     def __repr__(self) -> str:
-        return f"Features({', '.join(f'{key}={value}' for key, value in self._info().items())})"
+        return f"Features({', '.join(f'{key}={value}' for key, value in self._summary().items())})"
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -164,6 +171,14 @@ class Features(Plan):
 
     def _info(self) -> _core.FeaturesInfo:
         return _core.features_describe(self._host_plan())
+
+    def _summary(self) -> dict[str, object]:
+        return {key: value for key, value in self._info().items() if key != "n_mels"}
+
+
+def _list_setting(key: str, values: Any) -> str:
+    listed = values if isinstance(values, list | tuple) else [values]
+    return f"{key}={','.join(repr(_options.real(key, value)) for value in listed)}"
 
 
 def _setting(key: str, value: Any) -> str:

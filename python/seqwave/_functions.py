@@ -89,8 +89,8 @@ def stft(
 
     Dense `[..., L]` gives `[..., bins, T]`, or `[..., T, bins]` with `time_major=True`. A ragged
     batch gives a ragged batch whose rows are frames. int16 samples are read as value/32768.
-    `window` is an array, or "hann", "hamming", "blackman" (periodic, or with the suffix
-    "_symmetric"), "povey", or "rectangular", which None means too.
+    `window` is a real or complex array, or "hann", "hamming", "blackman", "bartlett", "kaiser",
+    "sine" (periodic, or with the suffix "_symmetric"), "povey", or "rectangular", as None is too.
 
     >>> stft(np.zeros(16000, np.float32), 400, 160, window="hann").shape
     (201, 101)

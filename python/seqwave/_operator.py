@@ -88,8 +88,11 @@ class Operator:
             if (option := table.arrays[role]).required:
                 values[option.key] = _core.tensor(tuple(shape), array_dtype)
             # The plan never sees a window that a run brings, so it has to be told the length.
-            elif role == "window" and len(shape) == 1 and values.get("win_length") is None:
-                values["win_length"] = shape[0]
+            elif role == "window" and len(shape) == 1:
+                if values.get("win_length") is None:
+                    values["win_length"] = shape[0]
+                if array_dtype.startswith("complex"):  # and that it is complex
+                    values[option.key] = Constant.ones(tuple(shape), array_dtype).tensor()
         return _core.create(table.name, values, device)
 
 

@@ -206,10 +206,11 @@ static PyObject *features_describe(PyObject *Py_UNUSED(module), PyObject *capsul
     const sqw_status status = sqw_features_describe(plan, &info);
     if (status)
         return raise_status(status);
-    return Py_BuildValue("{sssOsLsLsLsL}", "dtype", sqw_dtype_name(info.dtype), "time_major",
+    return Py_BuildValue("{sssOsLsLsLsLsL}", "dtype", sqw_dtype_name(info.dtype), "time_major",
                          info.time_major ? Py_True : Py_False, "sample_rate",
                          (long long)info.sample_rate, "n_fft", (long long)info.n_fft, "hop_length",
-                         (long long)info.hop_length, "bands", (long long)info.bands);
+                         (long long)info.hop_length, "bands", (long long)info.bands, "n_mels",
+                         (long long)info.n_mels);
 }
 
 static PyObject *features_filterbank(PyObject *Py_UNUSED(module), PyObject *args)

@@ -60,7 +60,8 @@ sqw_status sqw_features_describe(const sqw_plan *plan, sqw_features_info *info)
         .sample_rate = settings->sample_rate,
         .n_fft = settings->n_fft,
         .hop_length = settings->hop_length,
-        .bands = features->recipe.columns,
+        .bands = features->rows.columns,
+        .n_mels = settings->n_mels,
     };
     memcpy(info, &all, size);
     return SQW_OK;

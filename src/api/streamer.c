@@ -32,6 +32,12 @@ static sqw_batch time_first(const sqw_tensor *tensor, sqw_layout layout)
     return sqw_batch_of(tensor, layout);
 }
 
+static const sqw_stream_rules *rules_of_pass(const sqw_streamer *streamer)
+{
+    const sqw_stream_rules *rules = streamer->job.problem->op->stream;
+    return streamer->job.passes_left && rules->earlier_passes ? rules->earlier_passes : rules;
+}
+
 /* Judges a chunk as the ragged batch of one sequence that it resembles. */
 static sqw_status describe_rows(const sqw_streamer *streamer, const sqw_tensor *chunk, int64_t rows,
                                 sqw_tensor *output)
@@ -90,9 +96,11 @@ static sqw_status create(const sqw_plan *plan, sqw_streamer **streamer, int *pas
         .passes = 1,
     };
     if (rules->whole_sequence) {
-        const char *option = rules->whole_sequence(problem, &draft.passes, &draft.summary_bytes);
-        if (option && !passes)
-            return sqw_invalid("a stream cannot see the whole clip; set %s to None", option);
+        char options[128] = "";
+        rules->whole_sequence(problem, &(sqw_writer){options, sizeof options, 0}, &draft.passes,
+                              &draft.summary_bytes);
+        if (*options && !passes)
+            return sqw_invalid("a stream cannot see the whole clip; set %s to None", options);
     }
     int64_t history;
     SQW_TRY(rules->open(problem, &draft.buffer, &history));
@@ -174,14 +182,19 @@ sqw_status sqw_streamer_push_shape(const sqw_streamer *streamer, const sqw_tenso
     SQW_TRY(sqw_check_range("the stream's length", seen, 0, SQW_MAX_SIZE));
     SQW_TRY(sqw_count_rows(problem, 0, seen, &rows_if_last));
     return describe_rows(streamer, chunk,
-                         problem->op->stream->ready(problem, seen) - streamer->done, output);
+                         rules_of_pass(streamer)->ready(problem, seen) - streamer->done, output);
 }
 
 static sqw_status final_length(const sqw_streamer *streamer, int64_t length, int64_t *rows)
 {
     const sqw_problem *problem = streamer->job.problem;
-    if (length == SQW_AUTO)
-        return sqw_count_rows(problem, 0, streamer->job.input.length, rows);
+    if (length == SQW_AUTO) {
+        const int64_t seen = streamer->job.input.length;
+        SQW_TRY(sqw_count_rows(problem, 0, seen, rows));
+        if (rules_of_pass(streamer)->count)
+            *rows = rules_of_pass(streamer)->count(problem, seen);
+        return SQW_OK;
+    }
     if (!(problem->traits & SQW_ANY_LENGTH))
         return sqw_invalid("length is %" PRId64 ", but a stream of %s takes none", length,
                            problem->op->info.name);
@@ -236,7 +249,7 @@ static int64_t make_room(sqw_streamer *streamer, int64_t wanted)
     const int64_t capacity = streamer->buffer.shape[0];
     if (held->length - held->origin + wanted > capacity) {
         const int64_t needed =
-            problem->op->stream->first_needed(problem, streamer->done, held->length);
+            rules_of_pass(streamer)->first_needed(problem, streamer->done, held->length);
         const int64_t keep = sqw_clamp(needed, held->origin, held->length);
         memmove(held->data, sqw_row(held, 0, keep),
                 (size_t)((held->length - keep) * held->row_stride));
@@ -258,8 +271,8 @@ static sqw_status consume(sqw_streamer *streamer, const sqw_tensor *chunk, const
             sqw_copy_rows(held, held->length, &fresh, taken, count);
         taken += count;
         held->rows = held->length += count;
-        SQW_TRY(
-            produce(streamer, problem->op->stream->ready(problem, held->length), output, first));
+        SQW_TRY(produce(streamer, rules_of_pass(streamer)->ready(problem, held->length), output,
+                        first));
     } while (taken < fresh.length);
     return SQW_OK;
 }

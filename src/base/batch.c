@@ -85,8 +85,8 @@ void sqw_copy_rows(const sqw_batch *to, int64_t to_row, const sqw_batch *from, i
 {
     char *target = sqw_row(to, 0, to_row);
     const char *source = sqw_row(from, 0, from_row);
-    if (to->dtype == from->dtype && to->columns == from->columns && is_contiguous(to) &&
-        is_contiguous(from)) {
+    if (to->dtype == from->dtype && to->parts == from->parts && to->columns == from->columns &&
+        is_contiguous(to) && is_contiguous(from)) {
         memcpy(target, source, (size_t)(count * to->row_stride));
         return;
     }

@@ -20,6 +20,12 @@ SQW_INLINE double sqw_range_floor(const sqw_recipe *recipe, double peak)
     return recipe->limits_range ? peak * recipe->peak_ratio - recipe->peak_drop : -(double)INFINITY;
 }
 
+/* What every band of a clip with this peak loses; round it to the working precision. */
+SQW_INLINE double sqw_reference_level(const sqw_recipe *recipe, double peak)
+{
+    return recipe->counts_from_peak ? peak - recipe->shift * recipe->scale : 0;
+}
+
 /* One column's sums, taken about its first value so that squaring loses nothing. */
 typedef struct sqw_moments {
     double first, sum, squares;
@@ -32,28 +38,45 @@ SQW_INLINE void sqw_add_moment(sqw_moments *moments, double value)
     moments->squares += deviation * deviation;
 }
 
-/* A value is normalised as (value - mean) * factor. */
+/* A value is normalised as (value - centre) * factor. */
 typedef struct sqw_normaliser {
-    double mean, deviation, factor;
+    double centre, factor;
 } sqw_normaliser;
 
-SQW_INLINE sqw_normaliser sqw_normaliser_of(sqw_moments moments, int64_t frames, double epsilon)
+/* A column's normaliser, and what its gradient needs besides. */
+typedef struct sqw_statistics {
+    sqw_normaliser normaliser;
+    double mean, deviation;
+} sqw_statistics;
+
+/* With no epsilon, a constant column becomes zeros. */
+SQW_INLINE sqw_statistics sqw_statistics_of(const sqw_recipe *recipe, sqw_moments moments,
+                                            int64_t frames)
 {
-    const double shift = moments.sum / (double)frames;
-    const double spread = sqw_higher(moments.squares - moments.sum * shift, 0);
-    const double deviation = frames > 1 ? sqrt(spread / (double)(frames - 1)) : 0;
-    const sqw_normaliser normaliser = {moments.first + shift, deviation, 1 / (deviation + epsilon)};
-    return normaliser;
+    const double shift = moments.sum / (double)frames, mean = moments.first + shift;
+    sqw_statistics statistics = {{recipe->subtracts_mean ? mean : 0, 1}, mean, 0};
+    if (recipe->divides_by_deviation) {
+        const double spread = sqw_higher(moments.squares - moments.sum * shift, 0);
+        const double variance = frames > 1 ? spread / (double)(frames - recipe->ddof) : 0;
+        statistics.deviation = sqrt(variance + recipe->variance_epsilon);
+        const double divisor = statistics.deviation + recipe->epsilon;
+        statistics.normaliser.factor = divisor == 0 ? 0 : 1 / divisor;
+    }
+    return statistics;
 }
 
 /* The gradient of a value, from that of the normalised value and two sums over the column: of the
- * gradients, and of gradient * (value - mean). */
-SQW_INLINE double sqw_normalised_backward(double gradient, double value, sqw_normaliser n,
-                                          int64_t frames, double sum, double correlation)
+ * gradients, and of gradient * (value - centre). */
+SQW_INLINE double sqw_normalised_backward(const sqw_recipe *recipe, double gradient, double value,
+                                          sqw_statistics s, int64_t frames, double sum,
+                                          double correlation)
 {
+    const double through_mean = recipe->subtracts_mean ? sum / (double)frames : 0;
     const double through_deviation =
-        n.deviation == 0 ? 0 : correlation * n.factor / ((double)(frames - 1) * n.deviation);
-    return (gradient - sum / (double)frames - (value - n.mean) * through_deviation) * n.factor;
+        s.deviation == 0 || frames == 1
+            ? 0
+            : correlation * s.normaliser.factor / ((double)(frames - recipe->ddof) * s.deviation);
+    return (gradient - through_mean - (value - s.mean) * through_deviation) * s.normaliser.factor;
 }
 
 #endif

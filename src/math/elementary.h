@@ -1,5 +1,5 @@
-/* Maximum, logarithm and exponential on `vec`. They are our own because libm's bits differ from
- * one system to the next. A NaN survives each of them. */
+/* Maximum, logarithm, exponential and sine on `vec`. They are our own because libm's bits differ
+ * from one system to the next. A NaN survives each of them. */
 #ifndef SQW_MATH_ELEMENTARY_H
 #define SQW_MATH_ELEMENTARY_H
 
@@ -156,6 +156,22 @@ SQW_INLINE vec vexp(vec x)
     const vec result =
         (expm1_near_zero(r) + vset(1)) * power_of_two(half) * power_of_two(exponent - half);
     return vselect(is_number, result, x);
+}
+
+/* The sine and cosine of pi*t for |t| <= 1, from the Taylor series of half that angle. Their error
+ * is a few roundings of 1. */
+SQW_INLINE void vsincos_pi(vec t, vec *sine, vec *cosine)
+{
+    const vec x = t * vset((real)1.5707963267948966192), z = x * x;
+    vec s = vset(1), c = vset(1);
+    UNROLL
+    for (int k = SQW_REAL_BITS == 32 ? 12 : 20; k > 0; k -= 2) {
+        s = vfnma(z * vset((real)(1.0 / (k * (k + 1)))), s, vset(1));
+        c = vfnma(z * vset((real)(1.0 / (k * (k - 1)))), c, vset(1));
+    }
+    s = s * x;
+    *sine = (s + s) * c;
+    *cosine = (c - s) * (c + s);
 }
 
 #endif

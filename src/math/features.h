@@ -34,7 +34,7 @@ SQW_INLINE vec frame_mean(const vec *samples, ptrdiff_t stride, int count)
 
 SQW_INLINE bool preprocesses_frames(const sqw_recipe *recipe)
 {
-    return recipe->remove_dc || recipe->preemphasis != 0;
+    return recipe->dither != 0 || recipe->remove_dc || recipe->preemphasis != 0 || recipe->energy;
 }
 
 /* Applies pre-emphasis and the window. Both samples have had the mean taken away. For a frame's
@@ -47,6 +47,18 @@ SQW_INLINE vec preprocessed_sample(vec sample, vec previous, real preemphasis, r
 SQW_INLINE vec squared_magnitude(cvec bin)
 {
     return vfma(bin.re, bin.re, bin.im * bin.im);
+}
+
+SQW_INLINE bool keeps_squares(const sqw_recipe *recipe)
+{
+    return recipe->power == 2 && recipe->magnitude_epsilon == 0;
+}
+
+/* The recipe's power of a bin, from its squared magnitude. */
+SQW_INLINE vec raised(vec square, real epsilon, real power)
+{
+    const vec sum = square + vset(epsilon);
+    return power == 2 ? sum : power == 1 ? vsqrt(sum) : vexp(vlog(sum) * vset(power / 2));
 }
 
 /* The energies of `count` <= MAX_BANDS_AT_ONCE bands. They go side by side as far as the shortest
@@ -132,12 +144,15 @@ SQW_INLINE vec compressed_backward(vec gradient, vec energy, compression c)
                    gradient * vset(c.scale * c.base.per_neper) / shifted);
 }
 
-/* The gradient of a bin, from that of its `power`. Silence has none. */
-SQW_INLINE cvec power_backward(vec gradient, cvec bin, vec power, bool magnitude)
+/* The gradient of a bin, from that of `value`, its power. Silence has none. */
+SQW_INLINE cvec power_backward(vec gradient, cvec bin, vec value, real epsilon, real power)
 {
-    if (!magnitude)
+    if (power == 2)
         return cscale(bin, gradient + gradient);
-    return cscale(bin, vselect(vequal(power, vset(0)), vset(0), gradient / power));
+    const vec slope =
+        power == 1 ? gradient / value
+                   : gradient * vset(power) * (value / (squared_magnitude(bin) + vset(epsilon)));
+    return cscale(bin, vselect(vequal(value, vset(0)), vset(0), slope));
 }
 
 #endif

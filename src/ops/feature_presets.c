@@ -1,14 +1,14 @@
 #include "ops/feature_presets.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/batch.h"
 #include "base/options.h"
 #include "base/tensor.h"
-#include "math/feature_recipe.h"
 #include "seqwave/stft.h"
 
-/* What a preset does not mention. Keys that are missing here start as 0, false or none. */
+/* What a preset does not mention. Other keys of version 1 start as 0, false or none. */
 static const char common[] = "sample_rate=16000\n"
                              "n_fft=auto\n"
                              "win_length=auto\n"
@@ -24,14 +24,16 @@ static const char common[] = "sample_rate=16000\n"
                              "mel_scale=slaney\n"
                              "mel_norm=slaney\n"
                              "bin_frequencies=exact\n"
-                             "log_floor=1e-10\n"
+                             "log_floor=auto\n"
                              "log_floor_mode=max\n"
                              "log_scale=1\n"
                              "dynamic_range=auto\n"
                              "clip_norm_epsilon=1e-5\n"
                              "dtype=float32\n";
 
-const char *const sqw_preset_names[] = {"whisper", "kaldi", "nemo", "librosa", "torchaudio", NULL};
+const char *const sqw_preset_names[] = {
+    "whisper",      "kaldi",           "nemo",    "librosa", "torchaudio", "kaldi_mfcc",
+    "librosa_mfcc", "torchaudio_mfcc", "hifigan", "vits",    "lhotse",     NULL};
 
 static const char *const presets[] = {
     [SQW_PRESET_WHISPER] = "n_fft=400\n"
@@ -81,10 +83,54 @@ static const char *const presets[] = {
                               "mel_scale=htk\n"
                               "mel_norm=none\n"
                               "bin_frequencies=linspace\n",
+    [SQW_PRESET_KALDI_MFCC] = "n_mfcc=13\n"
+                              "lifter=22\n"
+                              "use_energy=true\n",
+    [SQW_PRESET_LIBROSA_MFCC] = "log=db\n"
+                                "n_mfcc=20\n"
+                                "lifter_offset=1\n",
+    [SQW_PRESET_TORCHAUDIO_MFCC] = "log=db\n"
+                                   "n_mfcc=40\n",
+    [SQW_PRESET_HIFIGAN] = "sample_rate=22050\n"
+                           "n_fft=1024\n"
+                           "hop_length=256\n"
+                           "center=false\n"
+                           "pad_before=auto\n"
+                           "pad_after=auto\n"
+                           "power=1\n"
+                           "magnitude_epsilon=1e-9\n"
+                           "n_mels=80\n"
+                           "f_max=8000\n"
+                           "log=ln\n"
+                           "log_floor=1e-5\n",
+    [SQW_PRESET_VITS] = "magnitude_epsilon=1e-6\n"
+                        "f_max=0\n",
+    [SQW_PRESET_LHOTSE] = "snip_edges=false\n"
+                          "input_scale=1\n"
+                          "n_mels=80\n"
+                          "f_max=-400\n",
 };
 
+/* A variant lists only what it changes in its base. */
+static sqw_preset base_of(sqw_preset preset)
+{
+    switch (preset) {
+    case SQW_PRESET_KALDI_MFCC:
+    case SQW_PRESET_LHOTSE:
+        return SQW_PRESET_KALDI;
+    case SQW_PRESET_LIBROSA_MFCC:
+        return SQW_PRESET_LIBROSA;
+    case SQW_PRESET_TORCHAUDIO_MFCC:
+        return SQW_PRESET_TORCHAUDIO;
+    case SQW_PRESET_VITS:
+        return SQW_PRESET_HIFIGAN;
+    default:
+        return preset;
+    }
+}
+
 static sqw_status read_start(sqw_feature_settings *settings, const sqw_features_options *options,
-                             sqw_preset *preset)
+                             sqw_settings_origin *origin)
 {
     uint64_t given;
     if (options->settings && options->preset)
@@ -93,8 +139,12 @@ static sqw_status read_start(sqw_feature_settings *settings, const sqw_features_
         return sqw_read_settings(settings, options->settings, true, &given);
     int index;
     SQW_TRY(sqw_choose("preset", options->preset, sqw_preset_names, &index));
-    *preset = (sqw_preset)index;
+    origin->preset = (sqw_preset)index;
+    origin->base = base_of(origin->preset);
+    SQW_TRY(sqw_default_later_keys(&sqw_feature_format, settings));
     SQW_TRY(sqw_read_settings(settings, common, false, &given));
+    if (origin->base != origin->preset)
+        SQW_TRY(sqw_read_settings(settings, presets[origin->base], false, &given));
     return sqw_read_settings(settings, presets[index], false, &given);
 }
 
@@ -153,9 +203,32 @@ static sqw_status derive_frames(sqw_feature_settings *s, int hops_per_window)
     if (s->center && kaldi_frames)
         return sqw_invalid("center is true, but snip_edges places the frames too; set snip_edges "
                            "to None or center to false");
-    if (s->truncate && !s->pad_to)
-        return sqw_invalid("truncate is true, but there is no pad_to to cut clips to");
+    if (s->truncate && !s->pad_to && !s->pad_frames_to)
+        return sqw_invalid(
+            "truncate is true, but there is no pad_to or pad_frames_to to cut clips to");
     return SQW_OK;
+}
+
+static sqw_status derive_pad(const sqw_feature_settings *s, const char *name, double *pad)
+{
+    if (isnan(*pad))
+        *pad = (double)(sqw_max(s->n_fft - s->hop_length, 0) >> 1);
+    if (*pad != floor(*pad))
+        return sqw_fail(SQW_INVALID_TYPE, "%s is %g, but must be an integer", name, *pad);
+    if (*pad != 0 && (s->center || s->snip_edges == SQW_SNIP_FALSE))
+        return sqw_invalid("%s is %.0f, but %s pads the clip too; set %s", name, *pad,
+                           s->center ? "center" : "snip_edges=false",
+                           s->center ? "center to false" : "snip_edges to true");
+    *pad = (double)(int64_t)*pad; /* which turns -0 into 0 */
+    return SQW_OK;
+}
+
+static void derive_logarithm(sqw_feature_settings *s)
+{
+    if (isnan(s->log_floor))
+        s->log_floor = s->log == SQW_LOG_AMPLITUDE_DB ? 1e-5 : 1e-10;
+    if (isnan(s->dynamic_range))
+        s->dynamic_range = s->log >= SQW_LOG_DB ? 80 : INFINITY;
 }
 
 double sqw_nyquist(const sqw_feature_settings *settings)
@@ -196,11 +269,31 @@ static sqw_status derive_mels(sqw_feature_settings *s, int64_t inherited_mels,
     return sqw_check_range("n_mels", s->n_mels, 0, SQW_MAX_MELS);
 }
 
+static sqw_status check_combinations(const sqw_feature_settings *s)
+{
+    if (s->dither != 0 && !(s->dither / fabs(s->input_scale) <= FLT_MAX))
+        return sqw_invalid("dither is %g, which is too large for an input_scale of %g", s->dither,
+                           s->input_scale);
+    if (s->log_ref && s->log == SQW_LOG_NONE)
+        return sqw_invalid("log_ref is max, but there is no logarithm; set log");
+    if (s->n_mfcc > s->n_mels)
+        return sqw_invalid("n_mfcc is %" PRId64 ", but there cannot be more cepstra than n_mels, "
+                           "%" PRId64,
+                           s->n_mfcc, s->n_mels);
+    if (s->n_mfcc && s->dct_type == 1 && s->n_mels < 2)
+        return sqw_invalid("dct_type is 1, which needs an n_mels of at least 2");
+    if (s->stack_left >= s->stack_frames)
+        return sqw_invalid("stack_left is %" PRId64
+                           ", but must be less than stack_frames, %" PRId64,
+                           s->stack_left, s->stack_frames);
+    return SQW_OK;
+}
+
 sqw_status sqw_resolve_settings(sqw_feature_settings *settings, const sqw_features_options *options,
                                 sqw_settings_origin *origin)
 {
-    *origin = (sqw_settings_origin){SQW_PRESET_NONE, 0};
-    SQW_TRY(read_start(settings, options, &origin->preset));
+    *origin = (sqw_settings_origin){SQW_PRESET_NONE, SQW_PRESET_NONE, 0};
+    SQW_TRY(read_start(settings, options, origin));
     const int64_t inherited_mels = settings->n_mels;
     const bool inherits_filterbank = settings->filterbank.count && !options->filterbank;
     if (!inherits_filterbank)
@@ -214,12 +307,18 @@ sqw_status sqw_resolve_settings(sqw_feature_settings *settings, const sqw_featur
     if (options->filterbank)
         SQW_TRY(copy_array("filterbank", options->filterbank, 2, SQW_MAX_FILTERBANK_VALUES,
                            &settings->filterbank));
+    if (options->mean)
+        SQW_TRY(copy_array("mean", options->mean, 1, SQW_MAX_COLUMNS, &settings->mean));
+    if (options->std)
+        SQW_TRY(copy_array("std", options->std, 1, SQW_MAX_COLUMNS, &settings->std));
     SQW_TRY(check_finite("window", settings->window_values));
     SQW_TRY(check_finite("filterbank", settings->filterbank));
 
-    if (isnan(settings->dynamic_range))
-        settings->dynamic_range = settings->log == SQW_DECIBEL ? 80 : INFINITY;
-    SQW_TRY(derive_frames(settings, origin->preset == SQW_PRESET_LIBROSA ? 4 : 2));
+    derive_logarithm(settings);
+    SQW_TRY(derive_frames(settings, origin->base == SQW_PRESET_LIBROSA ? 4 : 2));
+    SQW_TRY(derive_pad(settings, "pad_before", &settings->pad_before));
+    SQW_TRY(derive_pad(settings, "pad_after", &settings->pad_after));
     SQW_TRY(derive_band_edges(settings));
-    return derive_mels(settings, inherited_mels, options->filterbank);
+    SQW_TRY(derive_mels(settings, inherited_mels, options->filterbank));
+    return check_combinations(settings);
 }

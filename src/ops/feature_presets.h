@@ -10,6 +10,12 @@ typedef enum sqw_preset {
     SQW_PRESET_NEMO,
     SQW_PRESET_LIBROSA,
     SQW_PRESET_TORCHAUDIO,
+    SQW_PRESET_KALDI_MFCC,
+    SQW_PRESET_LIBROSA_MFCC,
+    SQW_PRESET_TORCHAUDIO_MFCC,
+    SQW_PRESET_HIFIGAN,
+    SQW_PRESET_VITS,
+    SQW_PRESET_LHOTSE,
     SQW_PRESET_NONE /* saved settings */
 } sqw_preset;
 
@@ -17,8 +23,8 @@ extern const char *const sqw_preset_names[];
 
 /* What the caller asked for, as against what was inherited. */
 typedef struct sqw_settings_origin {
-    sqw_preset preset;
-    uint64_t overridden; /* SQW_KEY bits */
+    sqw_preset preset, base; /* the preset that it is a variant of, or itself */
+    uint64_t overridden;     /* SQW_KEY bits */
 } sqw_settings_origin;
 
 /* `settings` is zeroed, and must be released even if this fails. */

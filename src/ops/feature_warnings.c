@@ -27,14 +27,21 @@ static void warn_about_false_friends(sqw_features_problem *features, sqw_setting
     const sqw_feature_settings *s = &features->settings;
     const char *window = sqw_window_names[s->window];
 
+    const bool toolkit_has_it = s->window < SQW_WINDOW_POVEY || (origin.base == SQW_PRESET_NEMO &&
+                                                                 sqw_same_word(window, "bartlett"));
     const bool symmetric_toolkit =
-        origin.preset == SQW_PRESET_KALDI || origin.preset == SQW_PRESET_NEMO;
-    if (symmetric_toolkit && origin.overridden & SQW_KEY(window) && !s->window_values.count &&
-        sqw_window_lacks_suffix((int)s->window))
+        origin.base == SQW_PRESET_KALDI || origin.base == SQW_PRESET_NEMO;
+    const bool names_window = origin.overridden & SQW_KEY(window) && !s->window_values.count;
+    if (origin.base == SQW_PRESET_KALDI && names_window && s->window == SQW_WINDOW_SINE)
+        sqw_warn(problem,
+                 "window=sine is torch's here, and Kaldi's is sin(pi*k/(length - 1)); give "
+                 "that as an array to match it, or write sine_periodic to keep this window");
+    else if (symmetric_toolkit && toolkit_has_it && names_window &&
+             sqw_window_lacks_suffix((int)s->window))
         sqw_warn(problem,
                  "window=%s is periodic here, but symmetric in %s; write %s_symmetric to match "
                  "it, or %s_periodic to keep this window",
-                 window, origin.preset == SQW_PRESET_KALDI ? "Kaldi" : "NeMo", window, window);
+                 window, origin.base == SQW_PRESET_KALDI ? "Kaldi" : "NeMo", window, window);
 
     if (origin.preset == SQW_PRESET_NEMO && s->pad_to && s->pad_to < s->win_length)
         sqw_warn(problem,
@@ -42,7 +49,7 @@ static void warn_about_false_friends(sqw_features_problem *features, sqw_setting
                  "of frames; leave it out, and pad the result's frames",
                  s->pad_to);
 
-    if (s->log != SQW_DECIBEL || !(origin.overridden & (SQW_KEY(log) | SQW_KEY(power))))
+    if (s->log != SQW_LOG_DB || !(origin.overridden & (SQW_KEY(log) | SQW_KEY(power))))
         return;
     if (origin.preset == SQW_PRESET_TORCHAUDIO && !(origin.overridden & SQW_KEY(dynamic_range)))
         sqw_warn(problem, "log=db keeps only the top 80 dB here, but torchaudio's AmplitudeToDB "
@@ -56,7 +63,7 @@ static void warn_about_false_friends(sqw_features_problem *features, sqw_setting
 static void warn_about_overflow(sqw_features_problem *features, sqw_settings_origin origin)
 {
     const sqw_feature_settings *s = &features->settings;
-    if (features->output_dtype == SQW_FLOAT16 && s->log == SQW_NO_LOG && !s->clip_norm &&
+    if (features->output_dtype == SQW_FLOAT16 && s->log == SQW_LOG_NONE && !s->clip_norm &&
         origin.overridden & (SQW_KEY(dtype) | SQW_KEY(log)))
         sqw_warn(&features->transform.base,
                  "without a logarithm, loud audio overflows float16 to infinity; set log, or use "

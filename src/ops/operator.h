@@ -88,9 +88,14 @@ typedef struct sqw_stream_rules {
     int64_t (*ready)(const sqw_problem *problem, int64_t seen);
     /* The first input row that output rows from `done` on may read, wherever the input ends. */
     int64_t (*first_needed)(const sqw_problem *problem, int64_t done, int64_t seen);
-    /* Optional. The name of an option that needs the whole sequence, or NULL; and for a streamer
-     * that may read its input again, the number of passes and the size of job.summary. */
-    const char *(*whole_sequence)(const sqw_problem *problem, int *passes, int64_t *summary_bytes);
+    /* Optional. Writes the names of the options that need the whole sequence, if any; and for a
+     * streamer that may read its input again, the number of passes and the size of job.summary. */
+    void (*whole_sequence)(const sqw_problem *problem, sqw_writer *options, int *passes,
+                           int64_t *summary_bytes);
+    /* Optional, if the passes before the last go over other rows than the output's: `ready` and
+     * `first_needed` for those, and how many a sequence of `length` input rows has. */
+    const struct sqw_stream_rules *earlier_passes;
+    int64_t (*count)(const sqw_problem *problem, int64_t length);
 } sqw_stream_rules;
 
 struct sqw_operator {

@@ -196,6 +196,14 @@ static sqw_status complete(const sqw_settings_format *format, void *settings, in
     return SQW_OK;
 }
 
+sqw_status sqw_default_later_keys(const sqw_settings_format *format, void *settings)
+{
+    uint64_t first_keys = 0;
+    for (int i = 0; i < format->key_count; i++)
+        first_keys |= (uint64_t)!format->keys[i].since << i;
+    return complete(format, settings, 1, first_keys);
+}
+
 static sqw_status read_lines(const sqw_settings_format *format, void *settings, const char *text,
                              bool saved, uint64_t *given)
 {
@@ -274,7 +282,7 @@ static void write_value(sqw_writer *out, const void *settings, const sqw_key *k)
 
 static int earliest_version(const sqw_settings_format *format, const void *settings)
 {
-    int version = 1;
+    int version = format->version_of_values ? format->version_of_values(settings) : 1;
     for (const sqw_key *k = format->keys; k < format->keys + format->key_count; k++) {
         if (k->since <= version)
             continue;

@@ -53,12 +53,17 @@ typedef struct sqw_settings_format {
     int version;
     int key_count;
     const sqw_key *keys;
+    /* Optional. The earliest version that allows the values which the older keys have. */
+    int (*version_of_values)(const void *settings);
 } sqw_settings_format;
 
 /* Applies the lines to `settings`, and sets bit k of `*given` if they name key k. `saved` text must
  * have a version, and every key of that version. */
 sqw_status sqw_read_settings_text(const sqw_settings_format *format, void *settings,
                                   const char *text, bool saved, uint64_t *given);
+
+/* Gives the keys that version 1 lacks the values that they had before they existed. */
+sqw_status sqw_default_later_keys(const sqw_settings_format *format, void *settings);
 
 /* Both need plain numbers. The second is for people: one line, with lists left out. */
 void sqw_write_settings_text(const sqw_settings_format *format, const void *settings,

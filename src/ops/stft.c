@@ -15,7 +15,7 @@ static const sqw_option option_table[] = {
     {SQW_OPTION(return_complex, "complex bins, and not reals with a last axis of 2"), SQW_SWITCH,
      SQW_DEFAULT(BOOL, integer, true)},
     SQW_LAYOUT_OPTIONS,
-    {SQW_OPTION(pad_mode, "what frames read outside the clip"), SQW_CHOICE(sqw_pad_mode_names),
+    {SQW_OPTION(pad_mode, "what frames read outside the clip"), SQW_CHOICE(sqw_stft_pad_mode_names),
      SQW_DEFAULT(TEXT, text, "reflect")},
 };
 
@@ -29,7 +29,10 @@ static sqw_status init(sqw_problem *problem, void *given)
 {
     sqw_stft_problem *stft = (sqw_stft_problem *)problem;
     options_type *options = given;
-    const bool is_complex = sqw_is_complex(options->dtype);
+    const bool complex_samples = sqw_is_complex(options->dtype);
+    const bool complex_window =
+        options->window_values && sqw_is_complex(options->window_values->dtype);
+    const bool is_complex = complex_samples || complex_window;
     const sqw_dtype precision = sqw_part_dtype(working_dtype(options->dtype));
     if (precision != SQW_FLOAT32 && precision != SQW_FLOAT64)
         return sqw_fail(SQW_INVALID_TYPE,
@@ -37,7 +40,10 @@ static sqw_status init(sqw_problem *problem, void *given)
                         "complex128 or int16",
                         sqw_dtype_name(options->dtype));
     if (is_complex && options->onesided == 1)
-        return sqw_invalid("onesided is true, but complex samples have only a two-sided spectrum");
+        return sqw_invalid("onesided is true, but %s only a two-sided spectrum",
+                           complex_samples ? "complex samples have" : "a complex window gives");
+    if (complex_window && problem->device.kind == SQW_CUDA)
+        return sqw_fail(SQW_UNSUPPORTED, "window is complex, which stft allows only on the CPU");
 
     const sqw_transform_options common = {
         .n_fft = options->n_fft,
@@ -49,6 +55,7 @@ static sqw_status init(sqw_problem *problem, void *given)
         .window_values = options->window_values,
         .center = options->center,
         .is_complex = is_complex,
+        .has_complex_window = complex_window,
         .precision = precision,
     };
     SQW_TRY(sqw_transform_init(&stft->transform, &common));
@@ -56,7 +63,7 @@ static sqw_status init(sqw_problem *problem, void *given)
     options->win_length = stft->transform.framing.win_length;
 
     sqw_set_frame_rule(&stft->transform);
-    problem->input_layout = (sqw_layout){SQW_AXES_SAMPLES, is_complex};
+    problem->input_layout = (sqw_layout){SQW_AXES_SAMPLES, complex_samples};
     problem->output_layout =
         (sqw_layout){options->time_major == 1 ? SQW_AXES_TIME_MAJOR : SQW_AXES_TIME_MINOR, true};
     problem->insists_on_time_minor = options->time_major == 0;
@@ -71,7 +78,7 @@ static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
 {
     const sqw_stft_problem *stft = (const sqw_stft_problem *)problem;
     const sqw_framing *framing = &stft->transform.framing;
-    const sqw_dtype expected = sqw_sample_dtype(&stft->transform);
+    const sqw_dtype expected = sqw_clip_dtype(&stft->transform);
     if (working_dtype(input->dtype) != expected)
         return sqw_fail(SQW_INVALID_TYPE, "input is %s, but this plan takes %s%s",
                         sqw_dtype_name(input->dtype), sqw_dtype_name(expected),
@@ -88,8 +95,13 @@ static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
 
 static sqw_status check(const sqw_problem *problem, const sqw_args *args)
 {
-    const int64_t win_length = ((const sqw_transform *)problem)->framing.win_length;
-    return args->window ? sqw_check_window("window", args->window, win_length) : SQW_OK;
+    const sqw_transform *transform = (const sqw_transform *)problem;
+    if (!args->window)
+        return SQW_OK;
+    if (sqw_is_complex(args->window->dtype) && !transform->has_complex_window)
+        return sqw_fail(SQW_INVALID_TYPE, "window is %s, but the plan was made with a real window",
+                        sqw_dtype_name(args->window->dtype));
+    return sqw_check_window(args->window, transform->framing.win_length, true);
 }
 
 static const sqw_stream_rules stream_rules = {

@@ -5,15 +5,17 @@
 #include "base/tensor.h"
 #include "ops/fft.h"
 
-/* In the order of sqw_pad_mode. */
 const char *const sqw_pad_mode_names[] = {"reflect", "symmetric", "constant", "replicate", NULL};
+const char *const sqw_stft_pad_mode_names[] = {"reflect",   "symmetric", "constant",
+                                               "replicate", "circular",  NULL};
 const char *const sqw_window_align_names[] = {"center", "left", NULL};
 
-sqw_status sqw_check_window(const char *name, const sqw_tensor *window, int64_t win_length)
+sqw_status sqw_check_window(const sqw_tensor *window, int64_t win_length, bool may_be_complex)
 {
-    SQW_TRY(sqw_check_float32_or_64(name, window));
+    if (!may_be_complex || !sqw_is_complex(window->dtype))
+        SQW_TRY(sqw_check_float32_or_64("window", window));
     if (window->rank != 1 || window->shape[0] != win_length)
-        return sqw_invalid("%s has shape %s, but must have one axis of win_length, %" PRId64, name,
+        return sqw_invalid("window has shape %s, but must have one axis of win_length, %" PRId64,
                            sqw_shape_text(window).text, win_length);
     return SQW_OK;
 }
@@ -35,7 +37,7 @@ static sqw_status resolve_framing(sqw_framing *framing, const sqw_transform_opti
                            ", but must be from 1 to n_fft, %" PRId64,
                            win_length, n_fft);
     if (values)
-        SQW_TRY(sqw_check_window("window", values, win_length));
+        SQW_TRY(sqw_check_window(values, win_length, options->has_complex_window));
 
     const bool aligned_left = sqw_same_word(options->window_align, "left");
     const int64_t left = aligned_left ? 0 : (n_fft - win_length) / 2;
@@ -47,15 +49,18 @@ static sqw_status resolve_framing(sqw_framing *framing, const sqw_transform_opti
         .left = left,
         .start = left - pad,
         .slack = 2 * pad - n_fft + hop,
-        .pad_mode = (sqw_pad_mode)sqw_index_of(options->pad_mode, sqw_pad_mode_names),
+        .pad_mode = (sqw_pad_mode)sqw_index_of(options->pad_mode, sqw_stft_pad_mode_names),
     };
     return SQW_OK;
 }
 
-static double element(const sqw_tensor *vector, int64_t k)
+static double element(const sqw_tensor *vector, int64_t k, int part)
 {
-    const int64_t stride = vector->strides[0] * (int64_t)sqw_dtype_size(vector->dtype);
-    return sqw_read_scalar((const char *)vector->data + k * stride, vector->dtype);
+    if (part && !sqw_is_complex(vector->dtype))
+        return 0;
+    const int64_t size = (int64_t)sqw_dtype_size(vector->dtype);
+    const char *at = (const char *)vector->data + k * vector->strides[0] * size + part * size / 2;
+    return sqw_read_scalar(at, sqw_part_dtype(vector->dtype));
 }
 
 static sqw_status make_window(sqw_transform *transform, const sqw_transform_options *options)
@@ -66,11 +71,14 @@ static sqw_status make_window(sqw_transform *transform, const sqw_transform_opti
     const int shape = options->window ? sqw_index_of(options->window, sqw_window_names) : 0;
 
     const int64_t length = transform->framing.win_length;
-    transform->window = sqw_alloc(length, sizeof *transform->window);
+    const int parts = 1 + transform->has_complex_window;
+    transform->window = sqw_alloc(length * parts, sizeof *transform->window);
     if (!transform->window)
         return SQW_OUT_OF_MEMORY;
     for (int64_t k = 0; k < length; k++)
-        transform->window[k] = options->window_values ? element(options->window_values, k)
+        for (int part = 0; part < parts; part++)
+            transform->window[k * parts + part] = options->window_values
+                                                      ? element(options->window_values, k, part)
                                                       : sqw_window_value(shape, k, length);
     return SQW_OK;
 }
@@ -95,6 +103,7 @@ sqw_status sqw_transform_init(sqw_transform *transform, const sqw_transform_opti
 {
     transform->precision = options->precision;
     transform->parts = options->is_complex ? 2 : 1;
+    transform->has_complex_window = options->has_complex_window;
     SQW_TRY(resolve_framing(&transform->framing, options));
     SQW_TRY(make_window(transform, options));
     SQW_TRY(sqw_fft_init(&transform->fft, options->n_fft, options->is_complex, options->precision));
@@ -104,14 +113,11 @@ sqw_status sqw_transform_init(sqw_transform *transform, const sqw_transform_opti
 void sqw_write_scaled_window(const sqw_transform *transform, const sqw_tensor *window, void *scaled)
 {
     const int64_t size = (int64_t)sqw_dtype_size(transform->precision);
-    const int64_t step = window->strides[0] * (int64_t)sqw_dtype_size(window->dtype);
-    const char *from = window->data;
-    for (int64_t k = 0; k < window->shape[0]; k++) {
-        const double value = sqw_read_scalar(from + k * step, window->dtype) * transform->gain;
+    for (int64_t k = 0; k < window->shape[0]; k++)
         for (int part = 0; part < transform->parts; part++)
-            sqw_write_scalar((char *)scaled + (k * transform->parts + part) * size,
-                             transform->precision, value);
-    }
+            sqw_write_scalar(
+                (char *)scaled + (k * transform->parts + part) * size, transform->precision,
+                element(window, k, transform->has_complex_window ? part : 0) * transform->gain);
 }
 
 sqw_status sqw_transform_scale_window(sqw_transform *transform, double scale)
@@ -121,7 +127,8 @@ sqw_status sqw_transform_scale_window(sqw_transform *transform, double scale)
     transform->scaled_window = sqw_alloc(length, sqw_dtype_size(sqw_sample_dtype(transform)));
     if (!transform->scaled_window)
         return SQW_OUT_OF_MEMORY;
-    const sqw_tensor window = sqw_vector(transform->window, SQW_FLOAT64, length);
+    const sqw_tensor window = sqw_vector(
+        transform->window, transform->has_complex_window ? SQW_COMPLEX128 : SQW_FLOAT64, length);
     sqw_write_scaled_window(transform, &window, transform->scaled_window);
     return SQW_OK;
 }
@@ -199,7 +206,11 @@ void sqw_doubt_samples(const sqw_problem *problem, const sqw_tensor *input, sqw_
 sqw_status sqw_open_frame_stream(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history)
 {
     const sqw_framing *framing = framing_of(problem);
-    *chunk = sqw_vector(NULL, sqw_sample_dtype((const sqw_transform *)problem), 0);
+    if (framing->pad_mode == SQW_PAD_CIRCULAR &&
+        sqw_reach_before(framing) + sqw_reach_after(framing))
+        return sqw_invalid(
+            "a stream cannot see the whole clip; set pad_mode to other than circular");
+    *chunk = sqw_vector(NULL, sqw_clip_dtype((const sqw_transform *)problem), 0);
     /* A frame waits for its last sample, for the length at which it exists, or for the sample that
      * its start mirrors. */
     const int64_t waiting =

@@ -13,7 +13,8 @@ typedef struct sqw_transform_options {
     int64_t n_fft, hop_length, win_length; /* the last two may be SQW_AUTO */
     const char *window, *window_align, *pad_mode;
     const sqw_tensor *window_values;
-    bool center, is_complex;
+    bool center, is_complex; /* the frames, once they are windowed */
+    bool has_complex_window;
     sqw_dtype precision;
 } sqw_transform_options;
 
@@ -21,10 +22,11 @@ typedef struct sqw_transform_options {
 typedef struct sqw_transform {
     sqw_problem base;
     sqw_dtype precision; /* float32 or float64 */
-    int parts;           /* of a sample: 2 if complex */
+    int parts;           /* of a windowed sample: 2 if complex */
+    bool has_complex_window;
     sqw_framing framing;
     sqw_fft fft;
-    double *window; /* [win_length], as the options gave it */
+    double *window; /* [win_length], as the options gave it; of pairs if it is complex */
 
     /* [win_length][parts] in the working precision: the window times `gain`, which is the
      * operator's scale, halved for real samples because their transform comes out doubled. */
@@ -36,7 +38,9 @@ typedef struct sqw_transform {
     int32_t *sample_order;
 } sqw_transform;
 
-extern const char *const sqw_pad_mode_names[], *const sqw_window_align_names[];
+/* Both are in the order of sqw_pad_mode, and the first lacks `circular`. */
+extern const char *const sqw_pad_mode_names[], *const sqw_stft_pad_mode_names[];
+extern const char *const sqw_window_align_names[];
 
 /* Validates, and makes all but the scaled window. */
 sqw_status sqw_transform_init(sqw_transform *transform, const sqw_transform_options *options);
@@ -47,7 +51,7 @@ void sqw_transform_release(sqw_problem *problem);
 void sqw_write_scaled_window(const sqw_transform *transform, const sqw_tensor *window,
                              void *scaled);
 
-sqw_status sqw_check_window(const char *name, const sqw_tensor *window, int64_t win_length);
+sqw_status sqw_check_window(const sqw_tensor *window, int64_t win_length, bool may_be_complex);
 
 /* Rows of the tables of stft and istft, around those in which they differ. */
 #define SQW_FRAME_OPTIONS                                                                          \
@@ -96,6 +100,13 @@ static inline sqw_dtype sqw_complex_dtype(sqw_dtype precision)
 static inline sqw_dtype sqw_sample_dtype(const sqw_transform *transform)
 {
     return transform->parts == 2 ? sqw_complex_dtype(transform->precision) : transform->precision;
+}
+
+/* Of an analysis's input, which may be real under a complex window. */
+static inline sqw_dtype sqw_clip_dtype(const sqw_transform *transform)
+{
+    return transform->base.input_layout.is_complex ? sqw_complex_dtype(transform->precision)
+                                                   : transform->precision;
 }
 
 #endif

@@ -8,6 +8,9 @@
 /* Ends with NULL. The first is the window of ones. */
 extern const char *const sqw_window_names[];
 
+/* Indices of names. Those after Povey's came with version 2 of the settings. */
+enum { SQW_WINDOW_POVEY = 7, SQW_WINDOW_SINE = 12 };
+
 /* "hann_periodic" is another name for "hann", and so on. Saved settings have the shorter one. */
 int sqw_canonical_window(int window);
 

@@ -33,7 +33,7 @@ static void saved_settings_give_the_same_bits(void **state)
 {
     (void)state;
     for (int64_t round = rounds(150); round > 0; round--) {
-        recipe r = random_recipe(40, true);
+        recipe r = random_full_recipe(40, true);
         r.time_major = one_in(2);
         r.input_scale = random_real();
         const sqw_plan *plan = recipe_plan(&r, one_in(2) ? SQW_FLOAT32 : SQW_FLOAT64);
@@ -148,7 +148,7 @@ static void wrong_overrides_are_named(void **state)
         {"snip_edges=true\ncenter=true", SQW_INVALID_VALUE, "snip_edges", "center"},
         {"truncate=true", SQW_INVALID_VALUE, "truncate", "pad_to"},
         {"log_scale=-1", SQW_INVALID_VALUE, "log_scale", "-1"},
-        {"clip_norm_epsilon=0", SQW_INVALID_VALUE, "clip_norm_epsilon", "0"},
+        {"clip_norm_epsilon=-1", SQW_INVALID_VALUE, "clip_norm_epsilon", "-1"},
         {"center=7", SQW_INVALID_TYPE, "center", "7"},
         {"f_min=low", SQW_INVALID_TYPE, "f_min", "low"},
         {"f_min=-1", SQW_INVALID_VALUE, "f_min", "-1"},
@@ -158,9 +158,21 @@ static void wrong_overrides_are_named(void **state)
         {"n_fft=1048577", SQW_INVALID_VALUE, "n_fft", "1048577"},
         {"hop_length=0", SQW_INVALID_VALUE, "hop_length", "0"},
         {"win_length=401", SQW_INVALID_VALUE, "win_length", "401"},
-        {"window=kaiser", SQW_INVALID_VALUE, "kaiser", "hann"},
+        {"window=tukey", SQW_INVALID_VALUE, "tukey", "hann"},
         {"mel_scale=bark", SQW_INVALID_VALUE, "mel_scale", "htk"},
-        {"power=3", SQW_INVALID_VALUE, "power", "3"},
+        {"power=0", SQW_INVALID_VALUE, "power", "0"},
+        {"pad_mode=circular", SQW_INVALID_VALUE, "pad_mode", "circular"},
+        {"pad_before=3", SQW_INVALID_VALUE, "pad_before", "center"},
+        {"snip_edges=false\npad_after=3", SQW_INVALID_VALUE, "pad_after", "snip_edges"},
+        {"center=false\npad_after=1.5", SQW_INVALID_TYPE, "pad_after", "1.5"},
+        {"center=false\npad_before=1e9", SQW_INVALID_VALUE, "pad_before", "1e9"},
+        {"dither=1\ninput_scale=0", SQW_INVALID_VALUE, "dither", "input_scale"},
+        {"log=none\nlog_ref=max", SQW_INVALID_VALUE, "log_ref", "logarithm"},
+        {"n_mfcc=81", SQW_INVALID_VALUE, "n_mfcc is 81", "n_mels, 80"},
+        {"num_ceps=13", SQW_INVALID_VALUE, "num_ceps", "n_mfcc"},
+        {"n_mels=1\nn_mfcc=1\ndct_type=1", SQW_INVALID_VALUE, "dct_type", "n_mels"},
+        {"deltas=5", SQW_INVALID_VALUE, "deltas", "4"},
+        {"stack_frames=2\nstack_left=2", SQW_INVALID_VALUE, "stack_left", "stack_frames"},
         {"log=log2", SQW_INVALID_VALUE, "log2", "log10"},
         {"log_floor=1e-50", SQW_INVALID_VALUE, "log_floor", "1e-50"},
         {"log_floor=-1", SQW_INVALID_VALUE, "log_floor", "-1"},
@@ -176,6 +188,44 @@ static void wrong_overrides_are_named(void **state)
         assert_refused(sqw_features_create(&options, &plan), cases[i].status, cases[i].name,
                        cases[i].value);
     }
+}
+
+static void wrong_rows_are_named(void **state)
+{
+    (void)state;
+    require_cpu();
+    static const char *const cases[][3] = {
+        {"mean=1,2,3\nstack_frames=2", "mean has 3", "46"},
+        {"mean=nan", "mean", "finite"},
+        {"std=0", "std", "not 0"},
+        {"n_mels=4096\nstack_frames=256\ndeltas=1", "stack_frames", "1048576"},
+    };
+    for (int64_t i = 0; i < COUNT(cases); i++) {
+        const sqw_features_options options = features_options("kaldi", cases[i][0]);
+        sqw_plan *plan;
+        assert_refused(sqw_features_create(&options, &plan), SQW_INVALID_VALUE, cases[i][1],
+                       cases[i][2]);
+    }
+    sqw_tensor shape;
+    assert_refused(try_output_shape(preset_plan("kaldi", "pad_frames_to=3"),
+                                    new_tensor(SQW_FLOAT32, SHAPE(880), CONTIGUOUS), &shape),
+                   SQW_INVALID_VALUE, "4 frames", "pad_frames_to is 3", "truncate");
+}
+
+static void only_what_version_1_lacks_needs_version_2(void **state)
+{
+    (void)state;
+    static const char *const old[] = {"window=hamming_periodic", "power=1.0",
+                                      "dither=0\nn_mfcc=none", "center=false\npad_after=-0"};
+    static const char *const later[] = {"window=kaiser_periodic", "power=1.5",
+                                        "log=amplitude_db",       "clip_norm=mean",
+                                        "clip_norm_epsilon=0",    "dither=1"};
+    for (int64_t i = 0; i < COUNT(old); i++)
+        assert_holds(settings_of(preset_plan("whisper", old[i])), "version=1\n");
+    for (int64_t i = 0; i < COUNT(later); i++)
+        assert_holds(settings_of(preset_plan("whisper", later[i])), "version=2\n");
+    assert_holds(settings_of(preset_plan("hifigan", "n_fft=512\nhop_length=101")),
+                 "\npad_before=205\npad_after=205\n");
 }
 
 static void a_wrong_starting_point_is_named(void **state)
@@ -197,7 +247,7 @@ static void a_wrong_starting_point_is_named(void **state)
     options.settings = text;
     strstr(text, "\nlog=")[1] = '\0';
     assert_refused(sqw_features_create(&options, &plan), SQW_INVALID_VALUE, "log");
-    text[strlen("version=")] = '2';
+    text[strlen("version=")] = '3';
     assert_int_not_equal(sqw_features_create(&options, &plan), SQW_OK);
     assert_holds(sqw_last_error(), "version");
 }
@@ -226,6 +276,8 @@ int main(int argc, char **argv)
         TEST(a_plan_describes_itself),
         TEST(the_filterbank_can_be_read),
         TEST(wrong_overrides_are_named),
+        TEST(wrong_rows_are_named),
+        TEST(only_what_version_1_lacks_needs_version_2),
         TEST(a_wrong_starting_point_is_named),
         TEST(the_queries_refuse_what_they_cannot_answer),
     };

@@ -4,9 +4,12 @@
 #include "reference/framing.h"
 #include "support/recipes.h"
 #include "support/spectral.h"
+#include "support/stream.h"
 #include "support/support.h"
 
-static const char *const presets[] = {"whisper", "kaldi", "nemo", "librosa", "torchaudio"};
+static const char *const presets[] = {"whisper",    "kaldi",      "nemo",         "librosa",
+                                      "torchaudio", "kaldi_mfcc", "librosa_mfcc", "torchaudio_mfcc",
+                                      "hifigan",    "vits",       "lhotse"};
 
 static sqw_tensor *silence(int64_t length)
 {
@@ -56,6 +59,7 @@ static void a_single_frame_normalises_to_zeros(void **state)
     assert_shape(mel, SHAPE(80, 1));
     assert_all_equal(mel, 0);
     assert_all_equal(features_of("nemo", NULL, silence(16000)), 0);
+    assert_all_equal(features_of("nemo", "clip_norm_epsilon=0", silence(16000)), 0);
 }
 
 static void short_clips_have_no_frames(void **state)
@@ -91,7 +95,7 @@ static void check_clips(const recipe *r, const sqw_tensor *batch, const sqw_tens
         const sqw_tensor *clip = clip_of(batch, 1, c), *rows = clip_of(result, 2, c);
         if (!batch->offsets && !r->time_major)
             rows = transposed(rows, 0, 1);
-        assert_shape(rows, SHAPE(recipe_frames(r, clip->shape[0]), recipe_bands(r)));
+        assert_shape(rows, SHAPE(recipe_rows(r, clip->shape[0]), recipe_columns(r)));
         if (!expected[c])
             expected[c] = reference_features(r, clip);
         const int64_t count = scalar_count(rows);
@@ -106,6 +110,8 @@ static void the_presets_follow_their_recipes(void **state)
     for (int64_t p = 0; p < COUNT(presets); p++) {
         describe_case("%s", presets[p]);
         const recipe r = preset_recipe(presets[p]);
+        if (r.n_mfcc && test_device().kind != SQW_CPU)
+            continue;
         const sqw_tensor *clip = random_tensor(SQW_INT16, SHAPE(11 * r.hop_length + 7), CONTIGUOUS);
         fill_with(sliced(clip, 0, 2 * r.hop_length, 7 * r.hop_length), 0);
         const long double *expected = NULL;
@@ -128,11 +134,62 @@ static void long_clips_are_normalised_over_all_their_frames(void **state)
                     &expected, 2e-5);
 }
 
+/* Several tiles, whose deltas and stacks reach into each other. */
+static void long_clips_match_the_reference(void **state)
+{
+    (void)state;
+    for (int64_t round = rounds(30); round > 0; round--) {
+        recipe r = random_full_recipe(8, true);
+        r.pad_to = 0;
+        r.pad_frames_to *= 30;
+        r.truncate = r.pad_frames_to;
+        r.time_major = one_in(2);
+        const sqw_tensor *clip =
+            random_tensor(SQW_FLOAT64, SHAPE(random_int(250, 700) * r.hop_length), CONTIGUOUS);
+        const long double *expected = NULL;
+        check_clips(&r, clip, run_forward(recipe_plan(&r, SQW_FLOAT64), clip, random_layout()),
+                    &expected, 1e-11);
+        release_all();
+    }
+}
+
+/* Its bands are too many to keep, so every pass computes them, on all the threads or on one. */
+static void a_very_long_clip_has_the_bits_of_a_stream(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_plan *plan =
+        preset_plan("torchaudio_mfcc", "n_fft=32\nhop_length=3\nn_mfcc=3\ndeltas=1\nclip_norm=per_"
+                                       "bin\ndynamic_range=9\ntime_major=true");
+    const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(40000), CONTIGUOUS), *expected = NULL;
+    sqw_streamer *streamer;
+    int passes;
+    assert_ok(sqw_streamer_create_multipass(plan, &streamer, &passes));
+    arena_streamer(streamer);
+    for (int pass = 0; pass < passes; pass++)
+        expected = stream_in_chunks(streamer, clip, 9000, SQW_AUTO);
+    for (int threads = 1; threads <= 3; threads++) {
+        assert_ok(sqw_set_num_threads(threads));
+        assert_same_bits(run_forward(plan, clip, CONTIGUOUS), expected);
+    }
+}
+
+static void a_nan_spoils_the_cepstra_that_follow_the_peak(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(4000), CONTIGUOUS);
+    set_scalar(clip, 2000, NAN);
+    const sqw_tensor *cepstra = features_of("torchaudio_mfcc", NULL, clip);
+    for (int64_t i = 0; i < scalar_count(cepstra); i++)
+        assert_true(isnan(get_scalar(cepstra, i)));
+}
+
 static void sweep(bool ragged)
 {
     static const sqw_dtype inputs[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_INT16};
     for (int64_t round = rounds(350); round > 0; round--) {
-        recipe r = random_recipe(40, one_in(2));
+        recipe r = random_full_recipe(40, one_in(2));
         r.time_major = ragged || one_in(2);
         const sqw_dtype input = RANDOM_PICK(inputs), dtype = one_in(2) ? SQW_FLOAT32 : SQW_FLOAT64;
         const int64_t longest = r.n_fft + (one_in(3) ? 40 : 3) * r.hop_length;
@@ -168,7 +225,7 @@ static void the_layout_and_the_batch_change_no_bit(void **state)
 {
     (void)state;
     for (int64_t round = rounds(100); round > 0; round--) {
-        recipe r = random_recipe(40, true);
+        recipe r = random_full_recipe(40, true);
         const sqw_tensor *batch = random_ragged_clips(SQW_FLOAT32, 70 * r.hop_length);
         const sqw_tensor *together = run_forward(recipe_plan(&r, SQW_FLOAT32), batch, STRIDED);
         r.time_major = false;
@@ -204,7 +261,7 @@ static void half_results_are_rounded_once(void **state)
 
     static const double scales[] = {1e-3, 1, 100}; /* reach subnormal and infinite halves */
     for (int64_t round = rounds(100); round > 0; round--) {
-        recipe r = random_recipe(40, true);
+        recipe r = random_full_recipe(40, true);
         r.input_scale = RANDOM_PICK(scales);
         r.time_major = one_in(2);
         const sqw_dtype half = one_in(2) ? SQW_FLOAT16 : SQW_BFLOAT16;
@@ -223,7 +280,7 @@ static void appended_zeros_equal_real_ones(void **state)
 {
     (void)state;
     for (int64_t round = rounds(100); round > 0; round--) {
-        recipe r = random_recipe(40, true);
+        recipe r = random_full_recipe(40, true);
         r.pad_to = random_int(1, 70 * r.hop_length);
         const sqw_tensor *padded = silence(r.pad_to);
         const sqw_tensor *clip = sliced(padded, 0, 0, random_int(0, r.pad_to));
@@ -231,7 +288,7 @@ static void appended_zeros_equal_real_ones(void **state)
         const sqw_tensor *result =
             run_forward(recipe_plan(&r, SQW_FLOAT32), copy_of(clip, STRIDED), random_layout());
         r.pad_to = 0;
-        r.truncate = false;
+        r.truncate = r.pad_frames_to;
         assert_same_bits(result, run_forward(recipe_plan(&r, SQW_FLOAT32), padded, CONTIGUOUS));
         release_all();
     }
@@ -308,6 +365,9 @@ int main(int argc, char **argv)
         TEST(a_clip_longer_than_pad_to_is_refused),
         TEST(the_presets_follow_their_recipes),
         TEST(long_clips_are_normalised_over_all_their_frames),
+        TEST(long_clips_match_the_reference),
+        TEST(a_very_long_clip_has_the_bits_of_a_stream),
+        TEST(a_nan_spoils_the_cepstra_that_follow_the_peak),
         TEST(dense_batches_match_the_reference),
         TEST(ragged_batches_match_the_reference),
         TEST(the_layout_and_the_batch_change_no_bit),

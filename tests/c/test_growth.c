@@ -14,7 +14,7 @@ static const sqw_key keys[] = {
     {"dither", offsetof(settings, dither), SQW_KEY_REAL, .high = 9, .since = 2, .earlier = "0.5"},
     {"order", offsetof(settings, order), SQW_KEY_INTEGER, .high = 9, .since = 3, .earlier = "1"},
 };
-static const sqw_settings_format format = {3, COUNT(keys), keys};
+static const sqw_settings_format format = {3, COUNT(keys), keys, NULL};
 
 static sqw_status load(const char *text, settings *loaded)
 {

@@ -37,7 +37,7 @@ static void stft_backward_is_the_adjoint(void **state)
 {
     (void)state;
     for (int64_t round = rounds(400); round > 0; round--) {
-        sqw_stft_options o = random_stft_options(one_in(8) ? 150 : 40);
+        sqw_stft_options o = random_offline_stft_options(one_in(8) ? 150 : 40);
         if (o.dtype == SQW_INT16)
             o.dtype = SQW_FLOAT64;
         const int64_t reach = (one_in(3) ? 50 : 3) * reference_hop(o.hop_length, o.n_fft);
@@ -116,7 +116,7 @@ static void features_backward_matches_finite_differences(void **state)
 {
     (void)state;
     for (int64_t round = rounds(300); round > 0; round--) {
-        recipe r = random_recipe(40, !one_in(3));
+        recipe r = random_full_recipe(40, !one_in(3));
         const int64_t longest = r.n_fft + (one_in(3) ? 40 : 3) * r.hop_length;
         const int64_t length = random_int(0, longest);
         const sqw_tensor *x = one_in(2) ? random_ragged_clips(SQW_FLOAT64, longest)
@@ -132,12 +132,19 @@ static void features_backward_matches_finite_differences(void **state)
     }
 }
 
-static const char *const presets[] = {"whisper", "kaldi", "nemo", "librosa", "torchaudio"};
+static const char *const presets[] = {"whisper",    "kaldi",   "nemo",       "librosa",
+                                      "torchaudio", "hifigan", "kaldi_mfcc", "librosa_mfcc"};
+
+/* A GPU has no cepstra. */
+static int64_t preset_count(void)
+{
+    return COUNT(presets) - (test_device().kind == SQW_CPU ? 0 : 2);
+}
 
 static void every_preset_has_a_gradient_in_every_type(void **state)
 {
     (void)state;
-    for (int64_t p = 0; p < COUNT(presets); p++) {
+    for (int64_t p = 0; p < preset_count(); p++) {
         describe_case("%s", presets[p]);
         const sqw_tensor *x = random_tensor(SQW_FLOAT32, SHAPE(2, 3000), CONTIGUOUS);
         const sqw_plan *half = preset_plan(presets[p], "dtype=bfloat16");
@@ -163,7 +170,7 @@ static void the_forward_result_does_not_change_the_gradient(void **state)
 {
     (void)state;
     for (int64_t round = rounds(100); round > 0; round--) {
-        const recipe r = random_recipe(40, true);
+        const recipe r = random_full_recipe(40, true);
         const sqw_plan *plan = recipe_plan(&r, SQW_FLOAT64);
         sqw_args args = sqw_args_defaults();
         args.input = random_ragged_clips(SQW_FLOAT64, 300);
@@ -183,7 +190,7 @@ static void silence_has_a_zero_gradient(void **state)
     const sqw_tensor *silence = new_tensor(SQW_FLOAT32, SHAPE(3000), CONTIGUOUS);
     fill_with(silence, 0);
     for (const char *tier = next_tier(NULL); tier; tier = next_tier(tier))
-        for (int64_t i = 0; i < 2 * COUNT(presets); i++) {
+        for (int64_t i = 0; i < 2 * preset_count(); i++) {
             describe_case("%s, power %d", presets[i / 2], (int)i % 2 + 1);
             const sqw_plan *plan = preset_plan(presets[i / 2], i % 2 ? "power=2" : "power=1");
             const sqw_tensor *g = random_like(new_output(plan, silence, CONTIGUOUS), CONTIGUOUS);

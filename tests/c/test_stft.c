@@ -121,7 +121,7 @@ static void dense_batches_match_the_reference(void **state)
     (void)state;
     static const int64_t layouts[] = {SQW_AUTO, 0, 1, 1};
     for (int64_t round = rounds(400); round > 0; round--) {
-        sqw_stft_options options = random_stft_options(40);
+        sqw_stft_options options = random_offline_stft_options(40);
         options.time_major = RANDOM_PICK(layouts);
         const int64_t hop = reference_hop(options.hop_length, options.n_fft);
         const int64_t length =
@@ -135,7 +135,7 @@ static void ragged_batches_match_the_reference(void **state)
 {
     (void)state;
     for (int64_t round = rounds(400); round > 0; round--) {
-        sqw_stft_options options = random_stft_options(40);
+        sqw_stft_options options = random_offline_stft_options(40);
         options.time_major = one_in(2) ? 1 : SQW_AUTO;
         const int64_t hop = reference_hop(options.hop_length, options.n_fft);
         const int64_t longest = options.n_fft + (one_in(3) ? 40 : 3) * hop;
@@ -239,7 +239,7 @@ static void wrong_options_are_named(void **state)
     assert_option_refused(o.win_length = 9, SQW_INVALID_VALUE, "win_length", "9", "8");
     assert_option_refused(o.onesided = 2, SQW_INVALID_VALUE, "onesided", "2");
     assert_option_refused(o.time_major = -1, SQW_INVALID_VALUE, "time_major", "-1");
-    assert_option_refused(o.window = "kaiser", SQW_INVALID_VALUE, "window", "kaiser", "povey");
+    assert_option_refused(o.window = "tukey", SQW_INVALID_VALUE, "window", "tukey", "povey");
     assert_option_refused(o.window_align = "right", SQW_INVALID_VALUE, "window_align", "left");
     assert_option_refused(o.pad_mode = "wrap", SQW_INVALID_VALUE, "pad_mode", "wrap", "replicate");
     assert_option_refused(o.dtype = SQW_INT32, SQW_INVALID_TYPE, "int32", "float32");

@@ -47,7 +47,7 @@ static void feature_streams_give_the_offline_bits(void **state)
     static const sqw_dtype inputs[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_INT16};
     static const sqw_dtype results[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_FLOAT16};
     for (int64_t round = rounds(200); round > 0; round--) {
-        const recipe r = random_recipe(40, false);
+        const recipe r = random_full_recipe(40, false);
         const sqw_plan *plan = recipe_plan(&r, RANDOM_PICK(results));
         check_stream(plan, random_samples(RANDOM_PICK(inputs), r.n_fft, r.hop_length));
         release_all();
@@ -81,7 +81,7 @@ static void long_streams_keep_what_they_will_read(void **state)
     (void)state;
     require_cpu();
     for (int64_t round = rounds(8); round > 0; round--) {
-        recipe r = random_recipe(200, false);
+        recipe r = random_full_recipe(200, false);
         r.hop_length += 30;
         check_stream(recipe_plan(&r, SQW_FLOAT32),
                      random_tensor(SQW_INT16, SHAPE(140000), CONTIGUOUS));
@@ -96,6 +96,48 @@ static void long_streams_keep_what_they_will_read(void **state)
         check_stream(istft_plan(&inverse), random_like(&model, CONTIGUOUS));
         release_all();
     }
+}
+
+/* What truncation drops is not kept, though it counts for the peak. */
+static void long_streams_go_past_the_rows_they_need(void **state)
+{
+    (void)state;
+    require_cpu();
+    static const char *const overrides[] = {"pad_frames_to=9\ntruncate=true\ndeltas=2",
+                                            "pad_to=3000\ntruncate=true\ndeltas=1\nstack_frames=4"};
+    const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(150000), CONTIGUOUS);
+    set_scalar(clip, 149990, 1e4);
+    for (int64_t i = 0; i < COUNT(overrides); i++) {
+        const sqw_plan *plan = preset_plan("whisper", overrides[i]);
+        sqw_streamer *streamer;
+        int passes;
+        assert_ok(sqw_streamer_create_multipass(plan, &streamer, &passes));
+        (void)stream_in_chunks(arena_streamer(streamer), clip, 50000, SQW_AUTO);
+        assert_same_bits(stream_in_chunks(streamer, clip, 50000, SQW_AUTO), offline(plan, clip));
+    }
+}
+
+static void a_complex_window_can_be_streamed(void **state)
+{
+    (void)state;
+    require_cpu();
+    for (int64_t round = rounds(30); round > 0; round--) {
+        sqw_stft_options options = random_stft_options(40);
+        make_window_complex(&options);
+        check_stream(stft_plan(&options), random_tensor(options.dtype, SHAPE(200), CONTIGUOUS));
+        release_all();
+    }
+}
+
+static void rows_wait_only_for_the_frames_they_read(void **state)
+{
+    (void)state;
+    require_cpu();
+    sqw_streamer *streamer = new_streamer(preset_plan("kaldi_mfcc", "deltas=2\nstack_frames=3"));
+    const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(400 + 6 * 160), CONTIGUOUS);
+    assert_int_equal(push_chunk(streamer, sliced(clip, 0, 0, clip->shape[0] - 1))->shape[0], 0);
+    assert_int_equal(push_chunk(streamer, sliced(clip, 0, 0, 1))->shape[0], 1);
+    assert_int_equal(flush_stream(streamer, SQW_AUTO)->shape[0], 1);
 }
 
 static void a_stream_keeps_the_sample_before_a_frame_for_pre_emphasis(void **state)
@@ -190,13 +232,13 @@ static void several_passes_serve_whole_clip_options(void **state)
     (void)state;
     require_cpu();
     for (int64_t round = rounds(200); round > 0; round--) {
-        const recipe r = random_recipe(40, true);
+        const recipe r = random_full_recipe(40, true);
         const sqw_plan *plan = recipe_plan(&r, one_in(4) ? SQW_BFLOAT16 : SQW_FLOAT32);
         sqw_streamer *streamer;
         int passes;
         assert_ok(sqw_streamer_create_multipass(plan, &streamer, &passes));
         arena_streamer(streamer);
-        assert_in_range(passes, 1, r.clip_norm || r.dynamic_range > 0 ? 3 : 1);
+        assert_in_range(passes, 1, r.clip_norm || r.log_ref || r.dynamic_range > 0 ? 3 : 1);
         for (int use = 0; use < 2; use++) {
             const sqw_tensor *clip = random_samples(SQW_FLOAT32, r.n_fft, 3 * r.hop_length);
             const int64_t longest = 1 + clip->shape[0] / 2;
@@ -236,6 +278,13 @@ static void whole_clip_options_are_refused_by_name(void **state)
                    "clip_norm");
     assert_refused(sqw_streamer_create(preset_plan("kaldi", "pad_to=800"), &streamer),
                    SQW_INVALID_VALUE, "pad_to");
+    assert_refused(
+        sqw_streamer_create(preset_plan("whisper", "log_ref=max\npad_frames_to=9"), &streamer),
+        SQW_INVALID_VALUE, "dynamic_range, log_ref and pad_frames_to");
+    sqw_stft_options circular = stft_options(8, 2);
+    circular.pad_mode = "circular";
+    assert_refused(sqw_streamer_create(stft_plan(&circular), &streamer), SQW_INVALID_VALUE,
+                   "pad_mode", "circular");
     const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(2000), CONTIGUOUS);
     check_stream(preset_plan("whisper", "dynamic_range=none"), clip);
     check_stream(preset_plan("nemo", "clip_norm=none"), clip);
@@ -318,6 +367,9 @@ int main(int argc, char **argv)
         TEST(feature_streams_give_the_offline_bits),
         TEST(istft_streams_give_the_offline_bits_at_any_length),
         TEST(long_streams_keep_what_they_will_read),
+        TEST(long_streams_go_past_the_rows_they_need),
+        TEST(a_complex_window_can_be_streamed),
+        TEST(rows_wait_only_for_the_frames_they_read),
         TEST(a_stream_keeps_the_sample_before_a_frame_for_pre_emphasis),
         TEST(an_istft_stream_keeps_a_frame_for_its_last_sample),
         TEST(frames_come_as_soon_as_they_are_final),

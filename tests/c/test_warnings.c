@@ -26,6 +26,8 @@ static void each_mistake_is_named_and_its_remedy_is_silent(void **state)
         {"librosa", "n_fft=256", "20 of the 128 mel filters", "n_fft=256\nn_mels=40"},
         {"kaldi", "window=hamming", "hamming_symmetric", "window=hamming_symmetric"},
         {"kaldi", "window=blackman", "blackman_periodic", "window=blackman_periodic"},
+        {"lhotse", "window=sine", "Kaldi's is sin", "window=sine_periodic"},
+        {"nemo", "window=bartlett", "bartlett_symmetric", "window=kaiser"},
         {"nemo", "window=hann", "symmetric in NeMo", "window=hann_periodic"},
         {"nemo", "pad_to=16", "multiple of frames", "pad_to=16000"},
         {"torchaudio", "log=db", "dynamic_range=None", "log=db\ndynamic_range=80"},

@@ -123,7 +123,7 @@ static spectral_call set_up_features(variant v, const spectral_config *config,
 static void features(variant v, const void *config)
 {
     spectral_call c = set_up_features(v, config, SQW_ANALYSIS);
-    const int64_t length = pick_length(&c), columns = c.task.recipe->columns;
+    const int64_t length = pick_length(&c), columns = c.task.recipe->frame_columns;
     const int64_t frames = sqw_frame_count(&c.task.transform->framing, length);
     const sqw_batch clip = batch_of_rows(v, random_scalars(v, length), length, 1);
     const sqw_batch values =
@@ -137,7 +137,7 @@ static void features(variant v, const void *config)
 static void features_backward(variant v, const void *config)
 {
     spectral_call c = set_up_features(v, config, SQW_SYNTHESIS);
-    const int64_t length = pick_length(&c), columns = c.task.recipe->columns;
+    const int64_t length = pick_length(&c), columns = sqw_band_columns(c.task.recipe);
     const int64_t frames = sqw_frame_count(&c.task.transform->framing, length);
     const sqw_batch clip = batch_of_rows(v, random_scalars(v, length), length, 1);
     const sqw_batch grad_values =
@@ -150,8 +150,8 @@ static void features_backward(variant v, const void *config)
                c.kernels->features_backward(&c.task, &c.block, 0, length));
 }
 
-/* Its floor is a quarter of the way up the range of random_scalars, for a peak of 1. */
-static const sqw_recipe limited = {.limits_range = true, .peak_ratio = 1, .peak_drop = 1.5};
+/* A quarter of the way up the range of random_scalars. */
+static const double least = -0.5;
 
 static void add_moments(variant v, const void *config)
 {
@@ -162,31 +162,89 @@ static void add_moments(variant v, const void *config)
         (sqw_clip_summary *)aligned_scratch(sqw_summary_bytes(c.task.recipe));
     const variant in_float64 = {v.tier, SQW_FLOAT64, sizeof(double)};
     RUN_KERNEL(in_float64, sqw_moments_of(summary), 3 * columns,
-               (*summary = (sqw_clip_summary){.peak = 1},
-                c.kernels->add_moments(&limited, &values, summary)));
+               (*summary = (sqw_clip_summary){0}, c.kernels->add_moments(&values, least, summary)));
 }
 
 static void finish(variant v, const void *config)
 {
     const spectral_call c = set_up_features(v, config, SQW_ANALYSIS);
     const int64_t frames = pick(300, 1, 40), columns = pick(80, 1, 80);
-    const bool normalises = pick(0, 0, 1), in_place = pick(1, 0, 1);
-    const sqw_batch from = batch_of_rows(v, random_scalars(v, frames * columns), frames, columns);
-    const sqw_batch other =
-        batch_of_rows(v, poisoned_scalars(v, frames * columns), frames, columns);
-    const sqw_batch *to = in_place ? &from : &other;
+    const bool normalises = pick(0, 0, 1);
+    const sqw_batch values = batch_of_rows(v, random_scalars(v, frames * columns), frames, columns);
     sqw_normaliser normalisers[80];
     for (int64_t i = 0; i < columns; i++)
-        normalisers[i] = (sqw_normaliser){.mean = (double)i / 80, .factor = 1 + (double)i / 40};
-    RUN_KERNEL(v, to->data, frames * columns,
-               c.kernels->finish(&limited, &from, to, 1, normalises ? normalisers : NULL));
+        normalisers[i] = (sqw_normaliser){.centre = (double)i / 80, .factor = 1 + (double)i / 40};
+    RUN_KERNEL(v, values.data, frames * columns,
+               c.kernels->finish(&values, least, normalises ? normalisers : NULL));
+}
+
+static void convert(variant v, const void *config)
+{
+    const spectral_call c = set_up_features(v, config, SQW_ANALYSIS);
+    const int64_t frames = pick(300, 1, 40), from = sqw_band_columns(c.task.recipe),
+                  to = c.task.recipe->frame_columns;
+    const sqw_batch bands = batch_of_rows(v, random_scalars(v, frames * from), frames, from);
+    const sqw_batch cepstra = batch_of_rows(v, poisoned_scalars(v, frames * to), frames, to);
+    RUN_KERNEL(v, cepstra.data, frames * to,
+               c.kernels->convert(c.task.recipe, &c.block, &bands, 79.5, &cepstra));
+}
+
+static void convert_backward(variant v, const void *config)
+{
+    const spectral_call c = set_up_features(v, config, SQW_ANALYSIS);
+    const int64_t frames = pick(300, 1, 40), from = c.task.recipe->frame_columns,
+                  to = sqw_band_columns(c.task.recipe);
+    const sqw_batch cepstra = batch_of_rows(v, random_scalars(v, frames * from), frames, from);
+    const sqw_batch bands = batch_of_rows(v, poisoned_scalars(v, frames * to), frames, to);
+    RUN_KERNEL(v, bands.data, frames * to,
+               c.kernels->convert_backward(c.task.recipe, &c.block, &cepstra, &bands));
+}
+
+/* A clip of pairs of frames, each with two orders of deltas. */
+typedef struct stacked_clip {
+    sqw_row_recipe recipe;
+    sqw_frame_tile tile;
+    sqw_batch rows;
+} stacked_clip;
+
+static stacked_clip pick_stacked_clip(variant v)
+{
+    const int64_t width = pick(13, 1, 40), rows = pick(120, 1, 20), count = 2 * rows + 8;
+    return (stacked_clip){
+        {.frame_columns = width,
+         .columns = 6 * width,
+         .deltas = 2,
+         .delta_window = 2,
+         .clamps_each_order = pick(1, 0, 1),
+         .stack = 2,
+         .step = 2},
+        {random_scalars(v, 3 * count * width), -4, count, 2 * rows},
+        batch_of_rows(v, random_scalars(v, rows * 6 * width), rows, 6 * width),
+    };
+}
+
+static void write_rows(variant v, const void *config)
+{
+    const spectral_call c = set_up_features(v, config, SQW_ANALYSIS);
+    const stacked_clip s = pick_stacked_clip(v);
+    void *scratch = aligned_scratch(2 * s.recipe.columns * SQW_MAX_LANES * (int64_t)sizeof(double));
+    RUN_KERNEL(v, s.rows.data, s.rows.rows * s.rows.columns,
+               c.kernels->write_rows(&s.recipe, &s.tile, 0, &s.rows, scratch));
+}
+
+static void rows_backward(variant v, const void *config)
+{
+    const spectral_call c = set_up_features(v, config, SQW_ANALYSIS);
+    const stacked_clip s = pick_stacked_clip(v);
+    RUN_KERNEL(v, s.tile.planes, s.tile.count * s.recipe.frame_columns,
+               c.kernels->rows_backward(&s.recipe, &s.rows, &s.tile));
 }
 
 static void fold_gradient(variant v, const void *config)
 {
     const spectral_call c = set_up_features(v, config, SQW_SYNTHESIS);
     sqw_framing framing = c.task.transform->framing;
-    framing.pad_mode = (sqw_pad_mode)pick(SQW_PAD_REFLECT, SQW_PAD_REFLECT, SQW_PAD_REPLICATE);
+    framing.pad_mode = (sqw_pad_mode)pick(SQW_PAD_REFLECT, SQW_PAD_REFLECT, SQW_PAD_CIRCULAR);
     framing.preemphasis = pick(0, 0, 1) ? 0.97 : 0;
     const int64_t length = pick(16000, 1, 1000);
     const int64_t rows = sqw_reach_before(&framing) + length + sqw_reach_after(&framing);
@@ -210,5 +268,10 @@ void check_spectral(void)
     check_kernel("divide_by_envelope", divide_by_envelope, &(spectral_config){.n_fft = 400});
     check_kernel("add_moments", add_moments, &(spectral_config){.preset = "whisper"});
     check_kernel("finish", finish, &(spectral_config){.preset = "whisper"});
+    check_kernel("features_kaldi_mfcc", features, &(spectral_config){.preset = "kaldi_mfcc"});
+    check_kernel("convert", convert, &(spectral_config){.preset = "torchaudio_mfcc"});
+    check_kernel("convert_backward", convert_backward, &(spectral_config){.preset = "kaldi_mfcc"});
+    check_kernel("write_rows", write_rows, &(spectral_config){.preset = "kaldi"});
+    check_kernel("rows_backward", rows_backward, &(spectral_config){.preset = "kaldi"});
     check_kernel("fold_gradient", fold_gradient, &(spectral_config){.preset = "whisper"});
 }

@@ -16,7 +16,16 @@ import seqwave as sw
 ROOT = Path(__file__).resolve().parents[2]
 CLI = Path(os.environ.get("SEQWAVE_CLI", ROOT / "build/release/cli/seqwave")).resolve()
 DATA = Path(folder).resolve() if (folder := os.environ.get("SEQWAVE_TEST_DATA")) else None
-PRESETS = ["whisper", "kaldi", "nemo", "librosa", "torchaudio"]
+PRESETS = [
+    "whisper",
+    "kaldi",
+    "nemo",
+    "librosa",
+    "torchaudio",
+    "kaldi_mfcc",
+    "librosa_mfcc",
+    "hifigan",
+]
 
 needs_data = pytest.mark.skipif(DATA is None, reason="SEQWAVE_TEST_DATA is not set")
 

@@ -137,6 +137,22 @@ def test_overrides(overrides):
     assert_same_bits(actual, features_of(path, "whisper", **overrides))
 
 
+@pytest.mark.parametrize("length", [8000, LONG])
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        {"n_mfcc": 13, "deltas": 2, "clip_norm": "mean", "dither": 1e-4},
+        {"stack_frames": 7, "stack_step": 6, "stack_left": 3, "stack_edges": "replicate"},
+        {"log_ref": "max", "pad_frames_to": 1024, "truncate": "true", "mean": 0.5},
+    ],
+)
+def test_rows_that_are_not_frames(overrides, length):
+    path = record("a.wav", length)
+    words = " ".join(f"--set {key}={value}" for key, value in overrides.items())
+    actual = result(f"features --preset whisper {words} a.wav --png a.png")
+    assert_same_bits(actual, features_of(path, "whisper", **overrides))
+
+
 def test_bfloat16_is_stored_as_its_bits():
     path = record("a.wav")
     assert "uint16" in run("features --preset kaldi --set dtype=bfloat16 a.wav -o a.npy").messages

@@ -93,7 +93,7 @@ static void random_transforms_agree(void **state)
 {
     (void)state;
     for (int64_t round = 0; round < rounds(1000); round++) {
-        const sqw_stft_options options = random_stft_options(150);
+        const sqw_stft_options options = random_offline_stft_options(150);
         assert_devices_agree(make_stft, &options,
                              random_ragged_clips(options.dtype, 6 * options.n_fft));
 

@@ -1,5 +1,6 @@
 /* What only a GPU has: a device copy of the offsets, streams, graphs, grids and other GPUs. */
 #include <cuda_runtime_api.h>
+#include <stdio.h>
 
 #include "support/specimens.h"
 #include "support/spectral.h"
@@ -38,6 +39,26 @@ static const sqw_tensor *plain_result(const sqw_plan *plan, const sqw_args *args
 {
     return args->grad_output ? run_backward(plan, args->input, args->grad_output, CONTIGUOUS)
                              : run_forward(plan, args->input, CONTIGUOUS);
+}
+
+static void what_only_the_cpu_has_is_refused_by_name(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"use_energy", "true"}, {"log_ref", "max"},    {"n_mfcc", "3"},
+        {"deltas", "1"},        {"stack_frames", "2"}, {"stack_step", "2"},
+        {"mean", "1"},          {"std", "2"},          {"pad_frames_to", "9"},
+    };
+    sqw_plan *plan;
+    for (int64_t i = 0; i < COUNT(cases); i++) {
+        char line[32];
+        (void)snprintf(line, sizeof line, "%s=%s", cases[i][0], cases[i][1]);
+        const sqw_features_options options = features_options("kaldi", line);
+        assert_refused(sqw_features_create(&options, &plan), SQW_UNSUPPORTED, cases[i][0], "CPU");
+    }
+    sqw_stft_options options = stft_options(8, 2);
+    make_window_complex(&options);
+    assert_refused(sqw_stft_create(&options, &plan), SQW_UNSUPPORTED, "window", "complex");
 }
 
 static void offsets_arrive_whole(void **state)
@@ -265,6 +286,7 @@ static void a_plan_runs_on_its_own_gpu(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
+        TEST(what_only_the_cpu_has_is_refused_by_name),
         TEST(offsets_arrive_whole),
         TEST(wrong_device_offsets_stay_in_bounds),
         TEST(passes_can_be_captured_in_a_graph),

@@ -52,7 +52,8 @@ static sqw_status fuzz_mirror_pad(sqw_plan **plan, sqw_args *args)
 
 static sqw_stft_options choose_transform(void)
 {
-    static const char *const windows[] = {NULL, "hann", "hamming_symmetric", "blackman", "povey"};
+    static const char *const windows[] = {
+        NULL, "hann", "hamming_symmetric", "blackman", "povey", "kaiser", "sine"};
     sqw_stft_options options = sqw_stft_defaults();
     options.n_fft = choose_size(1, choose(4) == 1 ? 256 : 24);
     options.hop_length = choose_or_auto(1, 20);
@@ -75,7 +76,11 @@ static sqw_status fuzz_stft(sqw_plan **plan, sqw_args *args)
                                       SQW_COMPLEX128};
     sqw_stft_options options = choose_transform();
     options.dtype = choose_dtype(CHOOSE_FROM(types));
-    options.pad_mode = choose_name(CHOOSE_FROM(pad_modes));
+    options.pad_mode = choose(5) == 1 ? "circular" : choose_name(CHOOSE_FROM(pad_modes));
+    if (choose(8) == 1) {
+        options.window = NULL;
+        options.window_values = choose_tensor(sqw_vector(NULL, SQW_COMPLEX64, choose_size(1, 20)));
+    }
     const int64_t length = choose_size(0, 255);
     args->input = choose_input(options.dtype, 1, &length);
     if (choose(8) == 1)

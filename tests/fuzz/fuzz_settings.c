@@ -24,7 +24,35 @@ static const struct {
     {"hop_length", ANY(sizes)},
     {"n_mels", ANY(sizes)},
     {"pad_to", ANY(sizes)},
-    {"power", NAMES("1", "2")},
+    {"power", NAMES("1", "2", "0.3", "30")},
+    {"pad_before", NAMES("auto", "-3", "1", "40")},
+    {"pad_after", NAMES("auto", "-3", "1", "40")},
+    {"seed", ANY(sizes)},
+    {"n_mfcc", ANY(sizes)},
+    {"dct_type", NAMES("1", "2", "3")},
+    {"lifter_offset", ANY(sizes)},
+    {"clip_norm_ddof", ANY(sizes)},
+    {"deltas", ANY(sizes)},
+    {"delta_window", ANY(sizes)},
+    {"stack_frames", ANY(sizes)},
+    {"stack_step", ANY(sizes)},
+    {"stack_left", ANY(sizes)},
+    {"pad_frames_to", ANY(sizes)},
+    {"dither", ANY(reals)},
+    {"energy_floor", ANY(reals)},
+    {"magnitude_epsilon", ANY(reals)},
+    {"lifter", ANY(reals)},
+    {"pad_frames_value", ANY(reals)},
+    {"use_energy", ANY(flags)},
+    {"raw_energy", ANY(flags)},
+    {"htk_compat", ANY(flags)},
+    {"mean", NAMES("none", "1", "1,2,3,4", "1,nan")},
+    {"std", NAMES("none", "0", "-2", "1,2,3,4,5,6,7,8")},
+    {"log_ref", NAMES("none", "max")},
+    {"dct_norm", NAMES("none", "ortho")},
+    {"clip_norm_epsilon_mode", NAMES("deviation", "variance")},
+    {"delta_rule", NAMES("torchaudio", "kaldi")},
+    {"stack_edges", NAMES("snip", "replicate")},
     {"sample_rate", NAMES("8000", "1", "441")},
     {"frame_length_ms", ANY(reals)},
     {"frame_shift_ms", ANY(reals)},
@@ -43,7 +71,8 @@ static const struct {
     {"drop_last_frame", ANY(flags)},
     {"remove_dc", ANY(flags)},
     {"truncate", ANY(flags)},
-    {"window", NAMES("hann", "povey", "rectangular", "1,2,3", "0.5,1e40", "1,")},
+    {"window", NAMES("hann", "povey", "kaiser", "sine", "bartlett", "rectangular", "1,2,3",
+                     "0.5,1e40", "1,")},
     {"filterbank", NAMES("none", "1,0", "0,0,0,0", "1,-2,3,4,5,0,0,1,0,1")},
     {"window_align", NAMES("left", "center")},
     {"pad_mode", NAMES("reflect", "symmetric", "constant", "replicate")},
@@ -51,9 +80,9 @@ static const struct {
     {"mel_scale", NAMES("slaney", "htk", "kaldi")},
     {"bin_frequencies", NAMES("exact", "linspace")},
     {"mel_norm", NAMES("slaney", "none")},
-    {"log", NAMES("none", "ln", "log10", "db")},
+    {"log", NAMES("none", "ln", "log10", "db", "amplitude_db")},
     {"log_floor_mode", NAMES("max", "add")},
-    {"clip_norm", NAMES("none", "per_bin")},
+    {"clip_norm", NAMES("none", "per_bin", "mean", "deviation")},
     {"dtype", NAMES("float32", "float64", "float16", "bfloat16")},
 };
 
@@ -106,7 +135,9 @@ static void reload(const sqw_plan *plan)
 /* An input that starts like saved settings is their text. What follows a NUL makes the choices. */
 static sqw_features_options choose_start(const uint8_t *data, size_t size)
 {
-    static const char *const presets[] = {"whisper", "kaldi", "nemo", "librosa", "torchaudio"};
+    static const char *const presets[] = {
+        "whisper",      "kaldi",           "nemo",    "librosa", "torchaudio", "kaldi_mfcc",
+        "librosa_mfcc", "torchaudio_mfcc", "hifigan", "vits",    "lhotse"};
     sqw_features_options options = sqw_features_defaults();
     if (size && data[0] == 'v') {
         const size_t length = strnlen((const char *)data, size);
@@ -131,6 +162,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         options.window_values = choose_tensor(sqw_vector(NULL, SQW_FLOAT32, choose_size(11, 13)));
     if (choose(8) == 1)
         options.filterbank = choose_tensor(sqw_matrix(NULL, SQW_FLOAT64, choose_size(3, 5), 9));
+
+    if (choose(8) == 1)
+        options.mean = choose_tensor(sqw_vector(NULL, SQW_FLOAT32, choose_size(1, 5)));
+    if (choose(8) == 1)
+        options.std = choose_tensor(sqw_vector(NULL, SQW_FLOAT64, choose_size(1, 5)));
 
     sqw_plan *plan;
     if (sqw_features_create(&options, &plan) == SQW_OK) {

@@ -28,8 +28,8 @@ def whisper_extractor(x, pad_to, n_mels=80, n_fft=400, hop_length=160, truncate=
     return extractor(x, sampling_rate=16000, max_length=pad_to).input_features[0]
 
 
-def kaldi_native_fbank(x, sample_rate=16000, **options):
-    config = knf.FbankOptions()
+def kaldi_native_fbank(x, sample_rate=16000, cepstra=False, **options):
+    config = knf.MfccOptions() if cepstra else knf.FbankOptions()
     frame, mel = config.frame_opts, config.mel_opts
     frame.dither, frame.samp_freq = 0, sample_rate
     fields = {
@@ -43,11 +43,17 @@ def kaldi_native_fbank(x, sample_rate=16000, **options):
         "f_min": (mel, "low_freq"),
         "f_max": (mel, "high_freq"),
         "power": (config, "use_power"),
+        "dither": (frame, "dither"),
+        "n_mfcc": (config, "num_ceps"),
+        "lifter": (config, "cepstral_lifter"),
     }
     names = {"hamming_symmetric": "hamming", "hann_symmetric": "hanning"}
     for key, value in options.items():
-        setattr(*fields[key], value == 2 if key == "power" else names.get(value, value))
-    fbank = knf.OnlineFbank(config)
+        setattr(
+            *fields.get(key, (config, key)),
+            value == 2 if key == "power" else names.get(value, value),
+        )
+    fbank = (knf.OnlineMfcc if cepstra else knf.OnlineFbank)(config)
     fbank.accept_waveform(sample_rate, (x * 32768).tolist())
     fbank.input_finished()
     return np.array([fbank.get_frame(i) for i in range(fbank.num_frames_ready)])

@@ -337,6 +337,8 @@ def test_a_corpus_of_the_first_release_keeps_loading():
     corpus = Corpus(ROOT / "tests/peers/stored/corpus-v1")
     assert (corpus.files, corpus.failed, corpus.channel, corpus.plan.bands) == (2, 1, 0, 4)
     assert corpus.errors() == {"in/bad.wav": "it is empty"}
+    index = (ROOT / "tests/peers/stored/corpus-v1/_seqwave.json").read_text(encoding="utf-8")
+    assert corpus.plan.settings == json.loads(index)["settings"]
     rows, clips = corpus.read()
     expected = Batch.from_arrow(extract(put({"a": audio(800)}), corpus.plan))
     assert rows.to_pylist() == expected.rows.to_pylist()

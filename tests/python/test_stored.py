@@ -1,4 +1,4 @@
-"""Files that release 0.1.0 wrote must keep loading. Add files for a new format; replace none."""
+"""Files that a release wrote must keep loading. Add files for a new format; replace none."""
 
 import pickle
 from pathlib import Path
@@ -44,3 +44,16 @@ def test_settings_text(rng):
     x = noise(rng, 2000)
     expected = sw.Features("kaldi", n_mels=40, f_min=33.3, snip_edges=False)(x)
     assert_same_bits(sw.Features.load(STORED / "settings-v1.txt")(x), expected)
+
+
+def test_settings_of_version_1_are_written_as_they_were():
+    text = (STORED / "settings-v1.txt").read_text(encoding="utf-8")
+    assert sw.Features("kaldi", n_mels=40, f_min=33.3, snip_edges=False).settings == text
+
+
+def test_settings_of_version_2(rng):
+    options = {"dither": 1, "seed": 7, "deltas": 2, "stack_frames": 2, "mean": np.arange(13) / 3}
+    x, plan = noise(rng, 2000), sw.Features("kaldi_mfcc", window="kaiser", **options)
+    assert_same_bits(sw.Features.load(STORED / "settings-v2.txt")(x), plan(x))
+    assert plan.settings == (STORED / "settings-v2.txt").read_text(encoding="utf-8")
+    assert_same_bits(pickle.loads((STORED / "features-v2.pickle").read_bytes())(x), plan(x))

@@ -12,12 +12,28 @@ bool is_named(const char *name, const char *given)
     return name && strcmp(name, given) == 0;
 }
 
+/* The Bessel function I0, as the mean of exp(x cos(angle)) over a circle. */
+static long double bessel_i0(long double x)
+{
+    long double sum = 0;
+    for (int i = 0; i < 64; i++)
+        sum += expl(x * cosl(TWO_PI * i / 64)) / 64;
+    return sum;
+}
+
 static long double window_value(const char *name, int64_t k, int64_t length)
 {
     if (!name || is_named(name, "rectangular") || length == 1)
         return 1;
     const bool symmetric = strstr(name, "_symmetric") || is_named(name, "povey");
     const long double angle = TWO_PI * (long double)k / (long double)(length - symmetric);
+    const long double place = 2 * angle / TWO_PI - 1;
+    if (strstr(name, "bartlett"))
+        return 1 - fabsl(place);
+    if (strstr(name, "kaiser"))
+        return bessel_i0(12 * sqrtl(fmaxl(1 - place * place, 0))) / bessel_i0(12);
+    if (strstr(name, "sine"))
+        return sinl(TWO_PI / 2 * ((long double)k + 0.5L) / (long double)(length + !symmetric));
     if (strstr(name, "hamming"))
         return 0.54L - 0.46L * cosl(angle);
     if (strstr(name, "blackman"))
@@ -33,7 +49,8 @@ reference_window make_reference_window(const char *name, const sqw_tensor *value
         length = values ? values->shape[0] : n_fft;
     long double *window = arena_array(length, sizeof *window);
     for (int64_t k = 0; k < length; k++)
-        window[k] = values ? get_scalar(values, k) : window_value(name, k, length);
+        window[k] = values ? get_scalar(values, is_complex(values->dtype) ? 2 * k : k)
+                           : window_value(name, k, length);
     return (reference_window){length, is_named(align, "left") ? 0 : (n_fft - length) / 2, window};
 }
 
@@ -51,7 +68,9 @@ int64_t reference_source(int64_t i, int64_t n, const char *pad_mode)
             return -1;
         if (is_named(pad_mode, "replicate") || n == 1)
             return i < 0 ? 0 : n - 1;
-        if (is_named(pad_mode, "reflect"))
+        if (is_named(pad_mode, "circular"))
+            i += i < 0 ? n : -n;
+        else if (is_named(pad_mode, "reflect"))
             i = i < 0 ? -i : 2 * n - 2 - i;
         else
             i = i < 0 ? -i - 1 : 2 * n - 1 - i;

@@ -8,8 +8,8 @@
 
 typedef struct reference_window {
     int64_t length;
-    int64_t left; /* where in a frame of n_fft it starts */
-    const long double *values;
+    int64_t left;              /* where in a frame of n_fft it starts */
+    const long double *values; /* the real parts */
 } reference_window;
 
 /* From the options of the same names; `length` may be SQW_AUTO. */

@@ -17,10 +17,16 @@ int64_t reference_stft_frames(const sqw_stft_options *options, int64_t length)
     return 1 + (padded - n) / reference_hop(options->hop_length, n);
 }
 
+static bool has_complex_window(const sqw_stft_options *options)
+{
+    return options->window_values && is_complex(options->window_values->dtype);
+}
+
 int64_t reference_stft_bins(const sqw_stft_options *options)
 {
-    const bool onesided =
-        options->onesided == SQW_AUTO ? !is_complex(options->dtype) : options->onesided;
+    const bool onesided = options->onesided == SQW_AUTO
+                              ? !is_complex(options->dtype) && !has_complex_window(options)
+                              : options->onesided;
     return onesided ? options->n_fft / 2 + 1 : options->n_fft;
 }
 
@@ -44,7 +50,9 @@ long double *reference_stft(const sqw_stft_options *options, const sqw_tensor *c
                 reference_source(m * hop + at - pad, clip->shape[0], options->pad_mode);
             if (i >= 0)
                 frame[at] = is_complex(clip->dtype) ? x[2 * i] + x[2 * i + 1] * I : x[i];
-            frame[at] *= scale * window.values[k];
+            const long double imaginary =
+                has_complex_window(options) ? get_scalar(options->window_values, 2 * k + 1) : 0;
+            frame[at] *= scale * (window.values[k] + imaginary * I);
         }
         reference_dft(frame, n);
         memcpy(spectrum + m * bins, frame, (size_t)bins * sizeof *frame);

@@ -9,6 +9,9 @@
  * the whole clip only if `whole_clip`, and pad_to only with truncate. */
 recipe random_recipe(int64_t largest_n_fft, bool whole_clip);
 
+/* On the CPU, it often has energy, cepstra, deltas, stacking and the other later steps too. */
+recipe random_full_recipe(int64_t largest_n_fft, bool whole_clip);
+
 /* In the arena. Also describes the case. */
 sqw_plan *recipe_plan(const recipe *r, sqw_dtype dtype);
 

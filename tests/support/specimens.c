@@ -43,6 +43,13 @@ static sqw_status create_features(const specimen *self, sqw_plan **plan)
     return sqw_features_create(&options, plan);
 }
 
+static sqw_status create_cepstra(const specimen *self, sqw_plan **plan)
+{
+    const sqw_features_options options = features_options(
+        self->choice, "time_major=true\ndeltas=2\nstack_frames=2\nstd=3\ndither=1e-3");
+    return sqw_features_create(&options, plan);
+}
+
 static sqw_status create_sequence_conv(const specimen *self, sqw_plan **plan)
 {
     float singles[TAPS * CHANNELS * CHANNELS];
@@ -94,6 +101,8 @@ static const specimen specimens[] = {
     {"features", create_features, "nemo", 0, 0, 3000, SQW_FLOAT64, false},
     {"features", create_features, "librosa", 0, 0, 9000, SQW_FLOAT32, true},
     {"features", create_features, "torchaudio", 0, 0, 6000, SQW_FLOAT64, true},
+    {"features", create_cepstra, "kaldi_mfcc", 0, 0, 6000, SQW_FLOAT32, true},
+    {"features", create_cepstra, "torchaudio_mfcc", 0, 0, 6000, SQW_FLOAT32, false},
     {"sequence_conv", create_sequence_conv, "gelu", 1, CHANNELS, 50, SQW_FLOAT32, true},
     {"sequence_conv", create_sequence_conv, "softmax", 2, CHANNELS, 50, SQW_FLOAT64, true},
     {"sequence_conv", create_sequence_conv, NULL, CHANNELS, CHANNELS, 50, SQW_FLOAT32, true},
@@ -107,8 +116,9 @@ const specimen *next_specimen(const specimen *previous)
 {
     release_all();
     const specimen *next = previous ? previous + 1 : specimens;
-    while (next < specimens + COUNT(specimens) && next->create == create_resample && !on_cpu())
-        next++; /* it has no CUDA back end */
+    while (next < specimens + COUNT(specimens) && !on_cpu() &&
+           (next->create == create_resample || next->create == create_cepstra))
+        next++; /* CUDA lacks them */
     if (next == specimens + COUNT(specimens))
         return NULL;
     describe_case("%s, %s, %s", next->name, next->choice ? next->choice : "plain",

@@ -81,9 +81,11 @@ sqw_istft_options inverse_of(const sqw_stft_options *forward)
 /* A window that ends in zero hides a wrong edge, so the others come up more often. */
 const char *random_window(void)
 {
-    static const char *const open_ended[] = {"rectangular", "hamming", "hamming_symmetric"};
-    static const char *const closed[] = {"hann", "hann_symmetric", "blackman", "blackman_symmetric",
-                                         "povey"};
+    static const char *const open_ended[] = {"rectangular", "hamming", "hamming_symmetric", "sine",
+                                             "sine_symmetric"};
+    static const char *const closed[] = {
+        "hann",  "hann_symmetric", "blackman",          "blackman_symmetric",
+        "povey", "bartlett",       "bartlett_symmetric"};
     return one_in(3) ? RANDOM_PICK(closed) : RANDOM_PICK(open_ended);
 }
 
@@ -130,6 +132,30 @@ sqw_stft_options random_stft_options(int64_t largest_n_fft)
                   o.window ? o.window : "values", o.window_align, o.center, o.pad_mode,
                   o.normalized, o.onesided == SQW_AUTO ? -1 : (int)o.onesided, o.return_complex);
     return o;
+}
+
+sqw_stft_options random_offline_stft_options(int64_t largest_n_fft)
+{
+    sqw_stft_options o = random_stft_options(largest_n_fft);
+    if (one_in(5))
+        o.pad_mode = "circular";
+    if (o.window && one_in(8))
+        o.window = one_in(2) ? "kaiser" : "kaiser_symmetric";
+    if (o.window_values && o.device.kind == SQW_CPU && one_in(2))
+        make_window_complex(&o);
+    return o;
+}
+
+void make_window_complex(sqw_stft_options *options)
+{
+    const sqw_dtype dtype = one_in(2) ? SQW_COMPLEX64 : SQW_COMPLEX128;
+    const int64_t given =
+        options->window_values ? options->window_values->shape[0] : options->n_fft;
+    options->window = NULL;
+    options->window_values =
+        random_tensor(dtype, SHAPE(options->win_length == SQW_AUTO ? given : options->win_length),
+                      random_layout());
+    options->onesided = one_in(2) ? 0 : SQW_AUTO;
 }
 
 sqw_istft_options random_istft_options(int64_t largest_n_fft)

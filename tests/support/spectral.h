@@ -21,6 +21,10 @@ sqw_istft_options inverse_of(const sqw_stft_options *forward);
 /* Every option but time_major is drawn, and the case is described. The istft is invertible. */
 sqw_stft_options random_stft_options(int64_t largest_n_fft);
 sqw_istft_options random_istft_options(int64_t largest_n_fft);
+/* Also with what cannot be streamed or inverted: circular padding, and more kinds of window. */
+sqw_stft_options random_offline_stft_options(int64_t largest_n_fft);
+void make_window_complex(sqw_stft_options *options);
+
 const char *random_window(void);
 const char *random_pad_mode(void);
 

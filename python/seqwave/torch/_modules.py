@@ -66,7 +66,10 @@ class Stft(torch.nn.Module):
         options = self._options
         if self.window is not None:
             double = values_of(x).dtype in (torch.float64, torch.complex128)
-            options = {**options, "window": self.window.double() if double else self.window.float()}
+            dtype = torch.float64 if double else torch.float32
+            if self.window.is_complex():
+                dtype = torch.complex128 if double else torch.complex64
+            options = {**options, "window": self.window.to(dtype)}
         return sw.stft(x, **options)
 
     def extra_repr(self) -> str:
@@ -98,7 +101,7 @@ class Features(torch.nn.Module):
         return super()._apply(convert, recurse)
 
     def extra_repr(self) -> str:
-        return describe(dict(self.plan._info()))
+        return describe(self.plan._summary())
 
 
 class SequencePool(torch.nn.Module):

@@ -1,155 +1,191 @@
 /* The backward pass of features on the CPU.
  *
- * If an option needs the whole clip, the values are computed again and the gradient first goes
- * back through that option. Then each block of frames is transformed to its spectrum, and the
- * spectrum's gradient is overlap-added into samples. */
+ * The gradient first goes back, a clip at a time, from the result's rows to the frames' bands. If a
+ * step on that way needs the whole clip, the bands are computed again. Then each block of frames is
+ * transformed to its spectrum, and the spectrum's gradient is overlap-added into samples. */
 #include "base/parallel.h"
-#include "base/scalar.h"
+#include "cpu/spectral/clip_gradient.h"
 #include "cpu/spectral/features.h"
 
-/* What one column's gradient needs from the whole clip. */
-typedef struct column_sums {
-    sqw_normaliser normaliser;
-    double gradient, correlation;
-} column_sums;
+/* Batches with a row for each frame. Those that the recipe does not need have no columns. */
+typedef struct backward_work {
+    const sqw_job *job;
+    const sqw_spectral_kernels *kernels;
+    sqw_batch bands, frames, grad_bands;
+    void *planes; /* a tile for each clip */
+    sqw_batch padded_clips;
+} backward_work;
 
-typedef struct clip_memory {
-    sqw_clip_summary *summary;
-    column_sums *sums;
-} clip_memory;
+typedef struct thread_memory {
+    sqw_frame_block block;
+    sqw_clip_gradient_memory whole_clip;
+} thread_memory;
 
-static clip_memory take_clip_memory(sqw_arena *arena, const sqw_recipe *recipe)
+static bool rows_are_bands(const sqw_features_problem *features)
 {
-    sqw_clip_summary *summary = sqw_arena_take(arena, sqw_summary_bytes(recipe), 1);
-    return (clip_memory){summary, sqw_arena_take(arena, recipe->columns, sizeof(column_sums))};
+    return features->rows.is_identity && !sqw_converts_bands(&features->recipe) &&
+           !sqw_needs_whole_clip(&features->recipe);
 }
 
-/* The frames' values before the whole-clip options, and then their gradients. */
-static sqw_batch take_values(sqw_arena *arena, const sqw_job *job)
+/* The sequences of the clips' frames, with no data. */
+static sqw_batch take_frame_counts(sqw_arena *arena, const sqw_job *job)
+{
+    sqw_batch frames = job->grad_output;
+    if (sqw_features_of(job)->rows.is_identity)
+        return frames;
+    if (!frames.offsets) {
+        frames.length = sqw_frames_of_clip(job, 0);
+        frames.rows = sqw_size_product(frames.length, frames.sequences);
+        return frames;
+    }
+    int64_t *offsets = sqw_arena_take(arena, frames.sequences + 1, sizeof *offsets);
+    frames.offsets = offsets;
+    frames.rows = 0;
+    for (int64_t s = 0; s <= frames.sequences; s++) {
+        if (offsets)
+            offsets[s] = frames.rows;
+        if (s < frames.sequences)
+            frames.rows = sqw_size_sum(frames.rows, sqw_frames_of_clip(job, s));
+    }
+    return frames;
+}
+
+static sqw_batch take_batch(sqw_arena *arena, const sqw_batch *like, sqw_dtype dtype,
+                            int64_t columns)
+{
+    void *data =
+        sqw_arena_take(arena, sqw_size_product(like->rows, columns), sqw_dtype_size(dtype));
+    return sqw_batch_like(like, data, dtype, columns);
+}
+
+/* The reals of the tiles of so many clips, with so many frames in all. */
+static int64_t tile_reals(const sqw_row_recipe *rows, int64_t clips, int64_t frames)
+{
+    const int64_t count = sqw_size_sum(frames, sqw_size_product(2 * sqw_delta_reach(rows), clips));
+    return rows->is_identity ? 0
+                             : sqw_size_product(count, (rows->deltas + 1) * rows->frame_columns);
+}
+
+static backward_work take_work(sqw_arena *arena, const sqw_job *job)
 {
     const sqw_features_problem *features = sqw_features_of(job);
+    const sqw_recipe *recipe = &features->recipe;
     const sqw_dtype precision = features->transform.precision;
-    const sqw_batch *like = &job->grad_output;
-    const int64_t count = sqw_needs_whole_clip(&features->recipe) ? like->rows * like->columns : 0;
-    return sqw_batch_like(like, sqw_arena_take(arena, count, sqw_dtype_size(precision)), precision,
-                          like->columns);
+    const bool converts = sqw_converts_bands(recipe);
+    const int64_t columns = sqw_band_columns(recipe);
+    const sqw_batch like = take_frame_counts(arena, job);
+
+    backward_work w = {.job = job, .kernels = sqw_spectral_kernels_for(job, like.rows)};
+    w.bands = take_batch(arena, &like, precision, sqw_needs_whole_clip(recipe) ? columns : 0);
+    w.frames = take_batch(arena, &like, precision,
+                          converts && recipe->normalises ? recipe->frame_columns : 0);
+    if (rows_are_bands(features))
+        w.grad_bands = job->grad_output;
+    else if (w.bands.columns && !converts)
+        w.grad_bands = w.bands;
+    else
+        w.grad_bands = take_batch(arena, &like, precision, columns);
+    w.planes = sqw_arena_take(arena, tile_reals(&features->rows, like.sequences, like.rows),
+                              sqw_dtype_size(precision));
+    w.padded_clips = sqw_take_padded_clips(arena, job);
+    return w;
 }
 
-static char *address_of(const sqw_batch *clip, int64_t frame, int64_t column)
-{
-    return clip->data + frame * clip->row_stride + column * clip->column_stride;
-}
-
-static double value_at(const sqw_batch *clip, int64_t frame, int64_t column)
-{
-    return sqw_read_scalar(address_of(clip, frame, column), clip->dtype);
-}
-
-/* Returns the address of the first value that equals the peak. */
-static char *find_peak(const sqw_batch *values, double *peak)
-{
-    char *place = values->data;
-    *peak = -INFINITY;
-    for (int64_t frame = 0; frame < values->length; frame++) {
-        for (int64_t column = 0; column < values->columns; column++) {
-            const double value = value_at(values, frame, column);
-            if (value > *peak)
-                place = address_of(values, frame, column);
-            *peak = sqw_higher(*peak, value);
-        }
-    }
-    return place;
-}
-
-static void sum_columns(const sqw_recipe *recipe, const sqw_batch *values,
-                        const sqw_batch *gradient, double least, clip_memory memory)
-{
-    for (int64_t column = 0; column < values->columns; column++)
-        memory.sums[column] =
-            (column_sums){.normaliser = sqw_normaliser_of(sqw_moments_of(memory.summary)[column],
-                                                          values->length, recipe->epsilon)};
-    for (int64_t frame = 0; frame < values->length; frame++) {
-        for (int64_t column = 0; column < values->columns; column++) {
-            column_sums *sums = &memory.sums[column];
-            const double g = value_at(gradient, frame, column);
-            const double value = sqw_higher(value_at(values, frame, column), least);
-            sums->gradient += g;
-            sums->correlation += g * (value - sums->normaliser.mean);
-        }
-    }
-}
-
-/* Replaces one clip's values with their gradients. */
-static void clip_backward(const sqw_job *job, const sqw_batch *values, const sqw_batch *gradient,
-                          clip_memory memory)
+static thread_memory take_thread_memory(sqw_arena *arena, const sqw_job *job)
 {
     const sqw_recipe *recipe = &sqw_features_of(job)->recipe;
-    *memory.summary = (sqw_clip_summary){0};
-    char *peak = recipe->limits_range ? find_peak(values, &memory.summary->peak) : NULL;
-    double least = sqw_range_floor(recipe, memory.summary->peak);
-    if (values->dtype == SQW_FLOAT32)
-        least = (float)least;
-    if (recipe->normalises) {
-        ((const sqw_spectral_state *)job->state)->wide->add_moments(recipe, values, memory.summary);
-        sum_columns(recipe, values, gradient, least, memory);
-    }
-
-    double through_floor = 0; /* values raised to the floor pass their gradient to the peak */
-    for (int64_t frame = 0; frame < values->length; frame++) {
-        for (int64_t column = 0; column < values->columns; column++) {
-            const double value = value_at(values, frame, column);
-            const column_sums *sums = &memory.sums[column];
-            double g = value_at(gradient, frame, column);
-            if (recipe->normalises)
-                g = sqw_normalised_backward(g, sqw_higher(value, least), sums->normaliser,
-                                            values->length, sums->gradient, sums->correlation);
-            through_floor += value < least ? g : 0;
-            sqw_write_scalar(address_of(values, frame, column), values->dtype,
-                             value < least ? 0 : g);
-        }
-    }
-    if (peak)
-        sqw_write_scalar(peak, values->dtype,
-                         sqw_read_scalar(peak, values->dtype) + through_floor * recipe->peak_ratio);
+    const sqw_frame_block block = sqw_take_frame_block(arena, job, recipe, SQW_ANALYSIS);
+    return (thread_memory){block, sqw_take_clip_gradient_memory(arena, recipe)};
 }
 
-typedef struct clip_work {
-    const sqw_job *job;
-    const sqw_batch *values;
-} clip_work;
-
-static void compute_values(const void *context, int64_t first, int64_t end, int thread)
+static thread_memory memory_of(const sqw_job *job, int thread)
 {
-    const clip_work *w = context;
-    const sqw_spectral_task task = sqw_features_task(w->job, &w->job->input, w->values);
-    sqw_arena arena = sqw_thread_arena(w->job, thread);
-    const sqw_frame_block block = sqw_take_frame_block(&arena, w->job, task.recipe, SQW_ANALYSIS);
-    sqw_spectral_kernels_for(w->job, w->values->rows)->features(&task, &block, first, end, NULL);
+    sqw_arena arena = sqw_thread_arena(job, thread);
+    return take_thread_memory(&arena, job);
+}
+
+static void compute_bands(const void *context, int64_t first, int64_t end, int thread)
+{
+    const backward_work *w = context;
+    const thread_memory memory = memory_of(w->job, thread);
+    sqw_spectral_task task = sqw_features_task(w->job, &w->job->input, &w->bands);
+    task.only_bands = true;
+    w->kernels->features(&task, &memory.block, first, end, NULL);
+}
+
+static sqw_batch sequence_of(const sqw_batch *batch, int64_t sequence)
+{
+    return sqw_batch_slice(batch, sequence, 0, sqw_length(batch, sequence));
+}
+
+/* The gradient of one clip's frames. */
+static sqw_batch rows_backward(const backward_work *w, int64_t sequence)
+{
+    const sqw_features_problem *features = sqw_features_of(w->job);
+    const sqw_row_recipe *rows = &features->rows;
+    const sqw_batch gradient = sequence_of(&w->job->grad_output, sequence);
+    if (rows->is_identity)
+        return gradient;
+    const int64_t frames = sqw_length(&w->grad_bands, sequence), reach = sqw_delta_reach(rows);
+    const int64_t before = tile_reals(rows, sequence, sqw_first_row(&w->grad_bands, sequence));
+    char *planes =
+        (char *)w->planes + (size_t)before * sqw_dtype_size(features->transform.precision);
+    w->kernels->rows_backward(rows, &gradient,
+                              &(sqw_frame_tile){planes, -reach, frames + 2 * reach, frames});
+    return sqw_frames_at(w->job, planes, reach, frames, rows->frame_columns);
+}
+
+/* The steps that need the peak come before the conversion, and the normalisation after it. */
+static void conversion_backward(const backward_work *w, const thread_memory *memory,
+                                int64_t sequence, sqw_batch gradient)
+{
+    const sqw_recipe *recipe = &sqw_features_of(w->job)->recipe;
+    sqw_batch bands = sequence_of(&w->bands, sequence),
+              grad_bands = sequence_of(&w->grad_bands, sequence);
+    sqw_recipe before = *recipe, after = *recipe;
+    before.normalises = after.limits_range = after.counts_from_peak = false;
+    sqw_batch without_energy = bands;
+    without_energy.columns = recipe->columns;
+
+    if (recipe->normalises) {
+        const sqw_batch frames = sequence_of(&w->frames, sequence);
+        const double peak = sqw_needs_peak(recipe) ? sqw_find_peak(&without_energy).value : 0;
+        w->kernels->convert(recipe, &memory->block, &bands, peak, &frames);
+        sqw_clip_gradient(&after, w->kernels, &frames, &gradient, &frames, memory->whole_clip);
+        gradient = frames;
+    }
+    w->kernels->convert_backward(recipe, &memory->block, &gradient, &grad_bands);
+    if (sqw_needs_peak(recipe))
+        sqw_clip_gradient(&before, w->kernels, &without_energy, &grad_bands, &grad_bands,
+                          memory->whole_clip);
 }
 
 static void clips_backward(const void *context, int64_t first, int64_t end, int thread)
 {
-    const clip_work *w = context;
-    sqw_arena arena = sqw_thread_arena(w->job, thread);
-    const clip_memory memory = take_clip_memory(&arena, &sqw_features_of(w->job)->recipe);
+    const backward_work *w = context;
+    const sqw_recipe *recipe = &sqw_features_of(w->job)->recipe;
+    const thread_memory memory = memory_of(w->job, thread);
     for (int64_t s = first; s < end; s++) {
-        const int64_t frames = sqw_length(w->values, s);
-        const sqw_batch values = sqw_batch_slice(w->values, s, 0, frames);
-        const sqw_batch gradient = sqw_batch_slice(&w->job->grad_output, s, 0, frames);
-        if (frames)
-            clip_backward(w->job, &values, &gradient, memory);
+        const sqw_batch result = sequence_of(&w->grad_bands, s);
+        if (!result.rows)
+            continue;
+        const sqw_batch gradient = rows_backward(w, s);
+        if (sqw_converts_bands(recipe))
+            conversion_backward(w, &memory, s, gradient);
+        else if (sqw_needs_whole_clip(recipe)) /* `result` holds the bands until now */
+            sqw_clip_gradient(recipe, w->kernels, &result, &gradient, &result, memory.whole_clip);
+        else
+            sqw_copy_rows(&result, 0, &gradient, 0, result.rows);
     }
 }
 
 sqw_scratch sqw_features_backward_scratch(const sqw_job *job)
 {
-    const sqw_recipe *recipe = &sqw_features_of(job)->recipe;
     sqw_arena shared = {NULL, 0}, per_clip = {NULL, 0};
-    (void)take_values(&shared, job);
-    (void)sqw_take_padded_clips(&shared, job);
-    (void)take_clip_memory(&per_clip, recipe);
-    sqw_scratch scratch =
-        sqw_spectral_scratch(job, recipe, SQW_SYNTHESIS, 2 * job->grad_output.rows);
+    const backward_work w = take_work(&shared, job);
+    (void)take_thread_memory(&per_clip, job);
+    sqw_scratch scratch = sqw_spectral_scratch(job, &sqw_features_of(job)->recipe, SQW_SYNTHESIS,
+                                               2 * w.grad_bands.rows);
     scratch.shared = shared.used;
     scratch.per_thread = sqw_max(scratch.per_thread, per_clip.used);
     return scratch;
@@ -157,17 +193,12 @@ sqw_scratch sqw_features_backward_scratch(const sqw_job *job)
 
 sqw_status sqw_features_backward(const sqw_job *job)
 {
-    sqw_arena shared = {job->shared, 0};
-    const sqw_batch values = take_values(&shared, job);
-    const sqw_batch padded = sqw_take_padded_clips(&shared, job);
-    const sqw_spectral_kernels *kernels = sqw_spectral_kernels_for(job, values.rows);
-    sqw_spectral_task task = sqw_features_task(job, &job->input, &job->grad_output);
-    if (sqw_needs_whole_clip(task.recipe)) {
-        const clip_work w = {job, &values};
-        sqw_parallel_for(job->threads, values.rows, kernels->lanes, compute_values, &w);
-        sqw_parallel_for(job->threads, values.sequences, 1, clips_backward, &w);
-        task.frames = &values;
-    }
-    sqw_analysis_backward(job, task, kernels->features_backward, &padded);
+    const backward_work w = take_work(&(sqw_arena){job->shared, 0}, job);
+    if (w.bands.columns)
+        sqw_parallel_for(job->threads, w.bands.rows, w.kernels->lanes, compute_bands, &w);
+    if (!rows_are_bands(sqw_features_of(job)))
+        sqw_parallel_for(job->threads, w.grad_bands.sequences, 1, clips_backward, &w);
+    sqw_analysis_backward(job, sqw_features_task(job, &job->input, &w.grad_bands),
+                          w.kernels->features_backward, &w.padded_clips);
     return SQW_OK;
 }

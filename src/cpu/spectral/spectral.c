@@ -86,7 +86,10 @@ sqw_frame_block sqw_take_frame_block(sqw_arena *arena, const sqw_job *job, const
         block.convolved = sqw_arena_take(arena, fft->points, 2 * vector);
     if (recipe) {
         block.power = sqw_arena_take(arena, recipe->bins, vector);
-        block.values = sqw_arena_take(arena, recipe->columns, vector);
+        block.values = sqw_arena_take(arena, sqw_band_columns(recipe), vector);
+        if (sqw_converts_bands(recipe)) /* the DCT's last group of sums may run over */
+            block.converted =
+                sqw_arena_take(arena, recipe->frame_columns + SQW_CEPSTRA_AT_ONCE, vector);
     }
     block.staging = sqw_arena_take(arena, win_length * transform->parts, vector);
     if (direction == SQW_ANALYSIS)
@@ -95,6 +98,8 @@ sqw_frame_block sqw_take_frame_block(sqw_arena *arena, const sqw_job *job, const
     block.capacity = samples_per_chunk(&transform->framing) + 2 * win_length;
     block.sums = sqw_arena_take(arena, block.capacity * transform->parts, real);
     if (recipe) {
+        if (recipe->energy)
+            block.measured = sqw_arena_take(arena, win_length, vector);
         block.grad_power = sqw_arena_take(arena, recipe->bins, vector);
         block.grad_points = sqw_arena_take(arena, points, 2 * vector);
     } else if (transform->framing.hop <= win_length) { /* as it is in every istft */

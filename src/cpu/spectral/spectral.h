@@ -23,6 +23,7 @@ typedef struct sqw_spectral_task {
     const void *squares; /* synthesis: the squared window, to divide by the envelope */
 
     const sqw_recipe *recipe; /* features */
+    bool only_bands;          /* features: `frames` gets the bands and the energy, unconverted */
     const sqw_batch *clips;   /* input samples, for kernels that write `samples` */
 } sqw_spectral_task;
 
@@ -32,13 +33,23 @@ typedef struct sqw_frame_block {
     void *convolved;   /* Bluestein's second transform */
     void *staging;     /* [win_length][parts]: samples that need converting, or windowed frames */
     void *power;       /* features: [bins] */
-    void *values;      /* features: [columns] */
+    void *values;      /* features: the bands, and then the energy */
+    void *converted;   /* features: [frame_columns] */
+    void *measured;    /* features backward: [win_length], the samples whose energy was taken */
     void *grad_power;  /* features backward: [bins] */
     void *grad_points; /* features backward: like `points` */
     void *sums;        /* synthesis: [capacity][parts] reals */
     void *envelope;    /* [envelope_length][parts] reals; the length is a multiple of the hop */
     int64_t capacity, envelope_length;
 } sqw_frame_block;
+
+/* Frames `first` to `first` + `count` - 1 of a clip that has `frames`; they may reach outside it. A
+ * plane is [count][frame_columns] reals. The frames' own is followed by one for each order of
+ * deltas. */
+typedef struct sqw_frame_tile {
+    void *planes;
+    int64_t first, count, frames;
+} sqw_frame_tile;
 
 /* Computes rows `first` to `end` - 1 of the batch that the task writes. */
 typedef void sqw_spectral_kernel(const sqw_spectral_task *task, const sqw_frame_block *block,
@@ -53,10 +64,24 @@ typedef struct sqw_spectral_kernels {
     void (*features)(const sqw_spectral_task *task, const sqw_frame_block *block, int64_t first,
                      int64_t end, double *peaks);
 
-    /* The whole-clip steps of features, on batches of one sequence. `to` may be `from`. */
-    void (*add_moments)(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_summary *summary);
-    void (*finish)(const sqw_recipe *recipe, const sqw_batch *from, const sqw_batch *to,
-                   double peak, const sqw_normaliser *normalisers);
+    /* The later steps of features, on batches of one sequence. `convert` makes frames of bands that
+     * were written with only_bands. Its gradient leaves out the steps that need the peak. */
+    void (*convert)(const sqw_recipe *recipe, const sqw_frame_block *block, const sqw_batch *bands,
+                    double peak, const sqw_batch *frames);
+    void (*convert_backward)(const sqw_recipe *recipe, const sqw_frame_block *block,
+                             const sqw_batch *grad_frames, const sqw_batch *grad_bands);
+
+    /* Both first raise each value to `floor`. The second works in place. */
+    void (*add_moments)(const sqw_batch *from, double floor, sqw_clip_summary *summary);
+    void (*finish)(const sqw_batch *rows, double floor, const sqw_normaliser *normalisers);
+
+    /* Writes a clip's rows from `first` on, from a tile whose first plane has those of their frames
+     * that lie in the clip. `scratch` holds two vectors for each column. The gradient needs a tile
+     * of the whole clip and the deltas' reach, and leaves its result in the first plane. */
+    void (*write_rows)(const sqw_row_recipe *recipe, const sqw_frame_tile *tile, int64_t first,
+                       const sqw_batch *to, void *scratch);
+    void (*rows_backward)(const sqw_row_recipe *recipe, const sqw_batch *gradient,
+                          const sqw_frame_tile *tile);
 
     /* The gradient of padding and pre-emphasis, for one clip. It overwrites `padded`. */
     void (*fold_gradient)(const sqw_framing *framing, const sqw_batch *padded, const sqw_batch *to);

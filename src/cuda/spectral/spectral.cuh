@@ -61,7 +61,7 @@ static __host__ __device__ constexpr int info_bytes(int shift)
 /* What is known of one column of one clip. */
 struct column_summary {
     sqw_moments moments;
-    sqw_normaliser normaliser;
+    sqw_statistics statistics;
     double through_floor; /* backward: the gradient of the values that the floor replaced */
     int64_t peak_frame;   /* backward: the first that holds the clip's peak, or -1 */
 };

@@ -59,6 +59,13 @@ SQW_INLINE void scale_real_bins(const sqw_fft *fft, cvec *bins, real factor)
 #define store_values KERNEL_TABLE(store_values)
 #define load_bins KERNEL_TABLE(load_bins)
 #define load_values KERNEL_TABLE(load_values)
+#define load_windowed KERNEL_TABLE(load_windowed)
+#define preprocessing_backward KERNEL_TABLE(preprocessing_backward)
+#define convert_block KERNEL_TABLE(convert_block)
+#define convert_rows KERNEL_TABLE(convert_rows)
+#define convert_rows_backward KERNEL_TABLE(convert_rows_backward)
+#define write_result_rows KERNEL_TABLE(write_result_rows)
+#define result_rows_backward KERNEL_TABLE(result_rows_backward)
 #define overlap_add KERNEL_TABLE(overlap_add)
 #define divide_span KERNEL_TABLE(divide_span)
 #define analyse_rows KERNEL_TABLE(analyse_rows)
@@ -140,13 +147,31 @@ void overlap_add(const sqw_spectral_task *task, const sqw_frame_block *block, fr
 void divide_span(const sqw_spectral_task *task, const sqw_frame_block *block, sqw_span span,
                  const real *from, real *to);
 
+/* preprocess.c: load_frames with all that features do before the FFT. It starts the queue, and
+ * returns the frames' energy if the recipe wants it. Its gradient reads that of the energy's
+ * logarithm in block->values. */
+vec load_windowed(const sqw_spectral_task *task, const sqw_frame_block *block, const lane_map *map,
+                  prefetch_queue *prefetch);
+frame_values preprocessing_backward(const sqw_spectral_task *task, const sqw_frame_block *block,
+                                    frame_values windowed, vec energy);
+
+/* cepstra.c: from the bands and the energy to a frame's columns. */
+void convert_block(const sqw_recipe *recipe, const vec *bands, vec *frame);
+
 /* The members of sqw_spectral_kernels. */
 sqw_spectral_kernel analyse_rows, synthesise_rows, feature_backward_rows, divide_rows_by_envelope;
 void feature_rows(const sqw_spectral_task *task, const sqw_frame_block *block, int64_t first,
                   int64_t end, double *peaks);
-void add_clip_moments(const sqw_recipe *recipe, const sqw_batch *from, sqw_clip_summary *summary);
-void finish_clip(const sqw_recipe *recipe, const sqw_batch *from, const sqw_batch *to, double peak,
-                 const sqw_normaliser *normalisers);
+void convert_rows(const sqw_recipe *recipe, const sqw_frame_block *block, const sqw_batch *bands,
+                  double peak, const sqw_batch *frames);
+void convert_rows_backward(const sqw_recipe *recipe, const sqw_frame_block *block,
+                           const sqw_batch *grad_frames, const sqw_batch *grad_bands);
+void add_clip_moments(const sqw_batch *from, double floor, sqw_clip_summary *summary);
+void finish_clip(const sqw_batch *rows, double floor, const sqw_normaliser *normalisers);
+void write_result_rows(const sqw_row_recipe *recipe, const sqw_frame_tile *tile, int64_t first,
+                       const sqw_batch *to, void *scratch);
+void result_rows_backward(const sqw_row_recipe *recipe, const sqw_batch *gradient,
+                          const sqw_frame_tile *tile);
 void fold_clip_gradient(const sqw_framing *framing, const sqw_batch *padded, const sqw_batch *to);
 
 #endif

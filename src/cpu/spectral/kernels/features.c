@@ -6,55 +6,41 @@
 /* after the definition of vec */
 #include "math/features.h"
 
-static void load_windowed(const sqw_spectral_task *task, const sqw_frame_block *block,
-                          const lane_map *map, prefetch_queue *prefetch)
-{
-    const sqw_transform *transform = task->transform;
-    const sqw_recipe *recipe = task->recipe;
-    const real *window = task->window;
-    prefetch_init(prefetch);
-    prefetch_next_rows(prefetch, task->frames, map);
-    load_frames(transform, task->clips, map, preprocesses_frames(recipe) ? NULL : window, block,
-                prefetch);
-    if (!preprocesses_frames(recipe))
-        return;
-    vec *samples = (vec *)block->points + transform->framing.left;
-    const int count = (int)transform->framing.win_length;
-    const real preemphasis = (real)recipe->preemphasis;
-    const vec mean = recipe->remove_dc ? frame_mean(samples, 1, count) : vset(0);
-    vec previous = samples[0] - mean;
-    for (int k = 0; k < count; k++) {
-        const vec sample = samples[k] - mean;
-        samples[k] = preprocessed_sample(sample, previous, preemphasis, window[k]);
-        previous = sample;
-    }
-}
-
 static void square_bins(const sqw_fft *fft, const cvec *bins, int32_t count, vec *restrict power)
 {
     for (int32_t k = 0; k < count; k++)
         power[k] = squared_magnitude(bins[fft->order[k]]);
 }
 
-static void power_to_magnitude(const sqw_recipe *recipe, vec *power)
+SQW_INLINE void raise_all(const sqw_recipe *recipe, vec *squares, real power)
 {
-    for (int32_t k = 0; recipe->magnitude && k < recipe->bins; k++)
-        power[k] = vsqrt(power[k]);
+    const real epsilon = (real)recipe->magnitude_epsilon;
+    for (int32_t k = 0; k < recipe->bins; k++)
+        squares[k] = raised(squares[k], epsilon, power);
 }
 
-static void compute_power(const sqw_spectral_task *task, const sqw_frame_block *block,
-                          const lane_map *map)
+static void raise_squares(const sqw_recipe *recipe, vec *squares)
+{
+    if (recipe->power == 1)
+        raise_all(recipe, squares, 1);
+    else if (!keeps_squares(recipe))
+        raise_all(recipe, squares, (real)recipe->power);
+}
+
+/* Fills block->power with squared magnitudes, and returns the frames' energy if it is wanted. */
+static vec compute_squares(const sqw_spectral_task *task, const sqw_frame_block *block,
+                           const lane_map *map)
 {
     const sqw_fft *fft = &task->transform->fft;
     prefetch_queue prefetch;
-    load_windowed(task, block, map, &prefetch);
+    const vec energy = load_windowed(task, block, map, &prefetch);
     if (fft->kind == SQW_FFT_REAL_EVEN) {
         transform_to_power(fft, block, &prefetch);
     } else {
         transform_to_bins(fft, block, &prefetch);
         square_bins(fft, block->points, task->recipe->bins, block->power);
     }
-    power_to_magnitude(task->recipe, block->power);
+    return energy;
 }
 
 SQW_INLINE vec energy_of(const sqw_recipe *recipe, const vec *power, int32_t column)
@@ -95,11 +81,15 @@ static __attribute__((noinline)) void compress_values(const sqw_recipe *recipe, 
         values[column] = compressed(values[column], c);
 }
 
-static void compute_values(const sqw_recipe *recipe, const vec *power, vec *values)
+/* From squared magnitudes to the bands and, after them, the energy. */
+static void compute_values(const sqw_recipe *recipe, vec *power, vec energy, vec *values)
 {
+    raise_squares(recipe, power);
     compute_energies(recipe, power, values);
     if (recipe->logarithm != SQW_NO_LOG)
         compress_values(recipe, values);
+    if (recipe->energy)
+        values[recipe->columns] = vlog(vat_least(energy, vset((real)recipe->energy_floor)));
 }
 
 static void update_peaks(const vec *values, int32_t columns, const lane_map *map, double *peaks)
@@ -139,23 +129,27 @@ void feature_rows(const sqw_spectral_task *task, const sqw_frame_block *block, i
                   int64_t end, double *peaks)
 {
     assert(task->transform->fft.kind != SQW_FFT_COMPLEX);
-    assert(task->frames->columns == task->recipe->columns);
+    assert(task->frames->columns ==
+           (task->only_bands ? sqw_band_columns(task->recipe) : task->recipe->frame_columns));
     assert(block->power && block->values);
 
     const sqw_recipe *recipe = task->recipe;
+    const bool converts = sqw_converts_bands(recipe) && !task->only_bands;
     bool silence_cached = false;
     sqw_walk walk = sqw_walk_rows(task->frames, first, end);
     for (lane_map map; next_block(&walk, &map);) {
-        const bool silent = only_appended_zeros(task, &map);
-        if (!silent)
-            compute_power(task, block, &map);
-        else if (!silence_cached)
-            memset(block->power, 0, (size_t)recipe->bins * sizeof(vec));
-        if (!silent || !silence_cached)
-            compute_values(recipe, block->power, block->values);
+        const bool silent = recipe->dither == 0 && only_appended_zeros(task, &map);
+        if (!silent || !silence_cached) {
+            if (silent)
+                memset(block->power, 0, (size_t)recipe->bins * sizeof(vec));
+            const vec energy = silent ? vset(0) : compute_squares(task, block, &map);
+            compute_values(recipe, block->power, energy, block->values);
+            if (converts)
+                convert_block(recipe, block->values, block->converted);
+        }
         silence_cached = silent;
 
-        store_values(task->frames, &map, block->values);
+        store_values(task->frames, &map, converts ? block->converted : block->values);
         if (peaks)
             update_peaks(block->values, recipe->columns, &map, peaks);
     }
@@ -182,22 +176,6 @@ static void values_backward(const sqw_recipe *recipe, const vec *grad_values, co
     }
 }
 
-static void preprocessing_backward(const sqw_recipe *recipe, frame_values windowed, vec *gradient,
-                                   int count)
-{
-    for (int k = 0; k < count; k++)
-        gradient[k] = frame_value(windowed, k);
-    const vec preemphasis = vset((real)recipe->preemphasis), first = gradient[0];
-    for (int k = 0; k < count - 1; k++)
-        gradient[k] = vfnma(preemphasis, gradient[k + 1], gradient[k]);
-    gradient[0] = vfnma(preemphasis, first, gradient[0]);
-    if (recipe->remove_dc) {
-        const vec mean = frame_mean(gradient, 1, count);
-        for (int k = 0; k < count; k++)
-            gradient[k] = gradient[k] - mean;
-    }
-}
-
 static frame_values frames_backward(const sqw_spectral_task *task, const sqw_frame_block *block,
                                     const lane_map *map, prefetch_queue *prefetch)
 {
@@ -207,34 +185,31 @@ static frame_values frames_backward(const sqw_spectral_task *task, const sqw_fra
     cvec *bins = block->points, *grad_bins = block->grad_points;
 
     prefetch_queue forward_prefetch;
-    load_windowed(task, block, map, &forward_prefetch);
+    const vec energy = load_windowed(task, block, map, &forward_prefetch);
     transform_to_bins(fft, block, &forward_prefetch);
-    if (recipe->magnitude || recipe->logarithm != SQW_NO_LOG) {
+    if (recipe->power != 2 || recipe->logarithm != SQW_NO_LOG) {
         square_bins(fft, bins, recipe->bins, block->power);
-        power_to_magnitude(recipe, block->power);
+        raise_squares(recipe, block->power);
     }
     load_values(task->frames, map, block->values, prefetch);
     values_backward(recipe, block->values, power, block->grad_power);
 
-    const bool magnitude = recipe->magnitude;
+    const real epsilon = (real)recipe->magnitude_epsilon, exponent = (real)recipe->power;
     for (int32_t k = 0; k < recipe->bins; k++)
         grad_bins[k] = power_backward(grad_power[k], bins[fft->order[k]],
-                                      magnitude ? power[k] : vset(0), magnitude);
+                                      exponent != 2 ? power[k] : vset(0), epsilon, exponent);
     scale_real_bins(fft, grad_bins, 2);
     invert_bins(fft, grad_bins, block, prefetch);
     const frame_values windowed = inverted_frames(task, grad_bins);
-    if (!preprocesses_frames(recipe))
-        return windowed;
-    preprocessing_backward(recipe, windowed, block->staging,
-                           (int)task->transform->framing.win_length);
-    return (frame_values){.values = block->staging};
+    return preprocesses_frames(recipe) ? preprocessing_backward(task, block, windowed, energy)
+                                       : windowed;
 }
 
 void feature_backward_rows(const sqw_spectral_task *task, const sqw_frame_block *block,
                            int64_t first, int64_t end)
 {
     assert(task->transform->fft.kind != SQW_FFT_COMPLEX);
-    assert(task->frames->columns == task->recipe->columns);
+    assert(task->frames->columns == sqw_band_columns(task->recipe));
     assert(block->grad_power && block->grad_points);
 
     overlap_add(task, block, frames_backward, first, end);

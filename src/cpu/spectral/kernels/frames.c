@@ -37,7 +37,8 @@ SQW_INLINE void convert_run(const clip *c, sqw_dtype dtype, int64_t size, const 
 static int64_t stage_run(const clip *c, int64_t first, int64_t end, real *to)
 {
     const bool outside = first < 0 || first >= c->length;
-    if (!c->length || (outside && c->pad_mode >= SQW_PAD_CONSTANT)) {
+    const bool is_flat = c->pad_mode == SQW_PAD_CONSTANT || c->pad_mode == SQW_PAD_REPLICATE;
+    if (!c->length || (outside && is_flat)) {
         const int64_t count = (first < 0 ? sqw_min(end, 0) : end) - first;
         const real value = padded_sample(c, first, 0);
         for (int64_t i = 0; i < count; i++)
@@ -45,7 +46,8 @@ static int64_t stage_run(const clip *c, int64_t first, int64_t end, real *to)
         return count;
     }
     const int64_t index = sqw_fold(first, c->length, c->pad_mode);
-    const int64_t direction = outside ? sqw_fold(first + 1, c->length, c->pad_mode) - index : 1;
+    const bool mirrors = outside && c->pad_mode != SQW_PAD_CIRCULAR;
+    const int64_t direction = mirrors ? sqw_fold(first + 1, c->length, c->pad_mode) - index : 1;
     if (index == 0 || index >= c->stored || direction == 0) {
         *to = padded_sample(c, first, 0);
         return 1;
@@ -61,8 +63,9 @@ static int64_t stage_run(const clip *c, int64_t first, int64_t end, real *to)
     return count;
 }
 
-/* Stages samples [first, end): converted, padded and pre-emphasised. */
-static void stage(const clip *c, int parts, int64_t first, int64_t end, real *to)
+/* Stages samples [first, end): converted, padded and pre-emphasised. A real clip is made complex if
+ * `parts` says so. */
+static void stage(const clip *c, int given_parts, int parts, int64_t first, int64_t end, real *to)
 {
     if (parts == 1) {
         for (int64_t i = first; i < end;)
@@ -71,7 +74,7 @@ static void stage(const clip *c, int parts, int64_t first, int64_t end, real *to
     }
     for (int64_t i = first; i < end; i++)
         for (int part = 0; part < parts; part++)
-            *to++ = padded_sample(c, i, part);
+            *to++ = part < given_parts ? padded_sample(c, i, part) : 0;
 }
 
 /* Points each lane at its frame: in the clip itself if it can be read as it is, else in staging. */
@@ -82,7 +85,7 @@ static void find_frames(const sqw_transform *transform, const sqw_batch *clips, 
     const int64_t hop = framing->hop, win_length = framing->win_length;
     const int parts = transform->parts;
     const bool readable = clips->dtype == REAL_DTYPE && clips->row_stride == parts * REAL_BYTES &&
-                          (parts == 1 || clips->part_stride == REAL_BYTES) &&
+                          (parts == 1 || (clips->parts == 2 && clips->part_stride == REAL_BYTES)) &&
                           framing->preemphasis == 0;
     int lane = 0;
     for (const sqw_span *span = map->spans; span < map->spans + map->span_count; span++) {
@@ -95,7 +98,7 @@ static void find_frames(const sqw_transform *transform, const sqw_batch *clips, 
                 continue;
             }
             const int64_t fresh = sqw_max(first, staged_end);
-            stage(&c, parts, fresh, end, staging);
+            stage(&c, clips->parts, parts, fresh, end, staging);
             staging += (end - fresh) * parts;
             staged_end = end;
             frames[lane++] = staging - win_length * parts;

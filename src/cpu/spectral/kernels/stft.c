@@ -3,6 +3,20 @@
 
 #include "cpu/spectral/kernels/block.h"
 
+static void load_and_window(const sqw_spectral_task *task, const sqw_frame_block *block,
+                            const lane_map *map, prefetch_queue *prefetch)
+{
+    const sqw_transform *transform = task->transform;
+    const real *window = task->window;
+    load_frames(transform, task->samples, map, transform->has_complex_window ? NULL : window, block,
+                prefetch);
+    if (!transform->has_complex_window)
+        return;
+    cvec *samples = (cvec *)block->points + transform->framing.left;
+    for (int64_t k = 0; k < transform->framing.win_length; k++)
+        samples[k] = cmul(samples[k], window + 2 * k);
+}
+
 void analyse_rows(const sqw_spectral_task *task, const sqw_frame_block *block, int64_t first,
                   int64_t end)
 {
@@ -18,7 +32,7 @@ void analyse_rows(const sqw_spectral_task *task, const sqw_frame_block *block, i
         prefetch_queue prefetch;
         prefetch_init(&prefetch);
         prefetch_next_rows(&prefetch, task->frames, &map);
-        load_frames(task->transform, task->samples, &map, task->window, block, &prefetch);
+        load_and_window(task, block, &map, &prefetch);
         if (!task->adjoint && transform_and_store(task->frames, &map, fft, block, &prefetch))
             continue;
         transform_to_bins(fft, block, &prefetch);
@@ -32,6 +46,19 @@ void analyse_rows(const sqw_spectral_task *task, const sqw_frame_block *block, i
         }
         store_bins(task->frames, &map, bins, order);
     }
+}
+
+/* inverted_frames, for the gradient of a complex window's product. */
+static frame_values times_conjugate_window(const sqw_spectral_task *task, const vec *parts,
+                                           cvec *to)
+{
+    const int32_t *order = task->transform->sample_order;
+    const real *window = task->window;
+    for (int64_t k = 0; k < task->transform->framing.win_length; k++) {
+        const cvec sample = cmake(parts[order[2 * k]], parts[order[2 * k + 1]]);
+        to[k] = cconj(cmul(cconj(sample), window + 2 * k));
+    }
+    return (frame_values){.values = (const vec *)to};
 }
 
 static frame_values invert_spectrum(const sqw_spectral_task *task, const sqw_frame_block *block,
@@ -52,6 +79,8 @@ static frame_values invert_spectrum(const sqw_spectral_task *task, const sqw_fra
         scale_real_bins(fft, bins, 2);
     }
     invert_bins(fft, bins, block, prefetch);
+    if (task->transform->has_complex_window)
+        return times_conjugate_window(task, (const vec *)bins, block->staging);
     return inverted_frames(task, bins);
 }
 

@@ -3,6 +3,8 @@
 #define SQW_CUDA_SPECTRAL_KERNELS_ANALYSIS_CUH
 
 #include "cuda/spectral/kernels/tile.cuh"
+/* after the definition of vec */
+#include "math/dither.h"
 
 namespace sqw
 {
@@ -25,7 +27,7 @@ DEVICE bool describe_frame(const spectral_task &t, frame_info &info, row_locatio
     info.row = frame.data;
     info.sequence = frame.sequence;
     info.peak = 0;
-    return !sqw_only_zeros_from(&framing, frame.row, given.length);
+    return t.recipe.dither != 0 || !sqw_only_zeros_from(&framing, frame.row, given.length);
 }
 
 /* Starts on the tile that holds rows of task.frames from `first`, across clips. */
@@ -45,6 +47,20 @@ DEVICE bool describe_tile(const spectral_task &t, const tile &b, int64_t first)
 static __device__ __noinline__ real staged_sample(const frame_info &info, int k, int part)
 {
     return padded_sample(&info.source, info.first + k, part);
+}
+
+static __device__ __noinline__ real dithered(const spectral_task &t, const frame_info &info, int k,
+                                             real sample)
+{
+    const dither_key key =
+        dither_key_of(t.recipe.seed, (info.first - t.framing.start) / t.framing.hop);
+    const auto noise = [&](int i) {
+        real pair[2];
+        normal_pair(dither_uniform(key.radius, i / 2), dither_uniform(key.angle, i / 2), pair);
+        return pair[i % 2];
+    };
+    return with_dither(sample, noise(k + 1), noise(k), (real)t.recipe.dither,
+                       (real)t.framing.preemphasis);
 }
 
 /* Fills the points of b.along() with scalar(k, part) for sample k of the window, and zeros. */
@@ -100,10 +116,13 @@ template <typename Size> DEVICE void load_and_transform(const spectral_task &t, 
         return direct ? __ldg(direct + k) : staged_sample(info, k, part);
     };
     if (preprocesses_frames(&t.recipe)) {
-        const real mean = t.recipe.remove_dc ? find_mean(b, (int)t.framing.win_length, sample) : 0;
+        const auto noisy = [&](int k) {
+            return t.recipe.dither != 0 ? dithered(t, info, k, sample(k)) : sample(k);
+        };
+        const real mean = t.recipe.remove_dc ? find_mean(b, (int)t.framing.win_length, noisy) : 0;
         const real preemphasis = (real)t.recipe.preemphasis;
         fill_points(t, b, [&](int k, int) {
-            return preprocessed_sample(sample(k) - mean, sample(k - (k > 0)) - mean, preemphasis,
+            return preprocessed_sample(noisy(k) - mean, noisy(k - (k > 0)) - mean, preemphasis,
                                        window[k]);
         });
     } else if (direct && b.kind == SQW_FFT_REAL_EVEN) {

@@ -44,7 +44,7 @@ KERNEL(THREADS) summarise_series(TASK(spectral_task) t)
         sqw_moments moments = {};
         for (int64_t frame = 0; frame < values.length; frame++)
             add_frame(moments, frame, vmax(values[frame], least));
-        t.summaries[i].normaliser = sqw_normaliser_of(moments, values.length, t.recipe.epsilon);
+        t.summaries[i].statistics = sqw_statistics_of(&t.recipe, moments, values.length);
     }
 }
 
@@ -85,8 +85,8 @@ KERNEL(THREADS) series_backward(TASK(clip_task) t)
         double sum = 0, correlation = 0;
         for (int64_t frame = 0; t.recipe.normalises && frame < values.length; frame++) {
             sum += gradients[frame];
-            correlation +=
-                gradients[frame] * (vmax(values[frame], least) - summary.normaliser.mean);
+            correlation += gradients[frame] *
+                           (vmax(values[frame], least) - summary.statistics.normaliser.centre);
         }
         summary.through_floor = 0;
         summary.peak_frame = -1;
@@ -94,8 +94,9 @@ KERNEL(THREADS) series_backward(TASK(clip_task) t)
             const real value = values[frame];
             double gradient = gradients[frame];
             if (t.recipe.normalises)
-                gradient = sqw_normalised_backward(gradient, vmax(value, least), summary.normaliser,
-                                                   values.length, sum, correlation);
+                gradient =
+                    sqw_normalised_backward(&t.recipe, gradient, vmax(value, least),
+                                            summary.statistics, values.length, sum, correlation);
             if (summary.peak_frame < 0 && value == peak)
                 summary.peak_frame = frame;
             summary.through_floor += value < least ? gradient : 0;
@@ -134,6 +135,11 @@ DEVICE real folded(const spectral_task &t, extent padded, int64_t length, int64_
     real sum = 0;
     if (mode == SQW_PAD_REFLECT || mode == SQW_PAD_SYMMETRIC) {
         for (int64_t at = 0; (at = sqw_next_reader(&axis, mode, i, at)) < end; at++)
+            sum += gradient[at * t.parts];
+        return sum;
+    }
+    if (mode == SQW_PAD_CIRCULAR) {
+        for (int64_t at = own % length; at < end; at += length)
             sum += gradient[at * t.parts];
         return sum;
     }

@@ -10,7 +10,7 @@ namespace
 
 DEVICE real power_of(const spectral_task &t, cvec bin)
 {
-    return t.recipe.magnitude ? vsqrt(squared_magnitude(bin)) : squared_magnitude(bin);
+    return raised(squared_magnitude(bin), (real)t.recipe.magnitude_epsilon, (real)t.recipe.power);
 }
 
 template <typename Size>
@@ -23,7 +23,7 @@ DEVICE void compute_power(const spectral_task &t, const tile &b, bool has_sound)
         for_each_bin(t, b, s, [&](int k, cvec bin) { power[k * b.pitch] = power_of(t, bin); });
     } else {
         for (int k = s.first; k < t.recipe.bins; k += b.step)
-            power[k * b.pitch] = 0;
+            power[k * b.pitch] = power_of(t, cmake(0, 0));
     }
     __syncthreads();
 }
@@ -92,8 +92,8 @@ TILE_KERNEL(any_size) write_summaries(TASK(spectral_task) t)
                 for (int i = 0; i < count; i++)
                     add_frame(summary.moments, done + i, vmax(value_of(t, b, i, column, c), least));
                 if (done + count == frames.length)
-                    summary.normaliser =
-                        sqw_normaliser_of(summary.moments, frames.length, t.recipe.epsilon);
+                    summary.statistics =
+                        sqw_statistics_of(&t.recipe, summary.moments, frames.length);
             }
         }
     }
@@ -164,10 +164,11 @@ struct gradients {
         compute_energy_gradients(t, b);
         const thread_work s = b.across();
         invert_bins(t, b, s, [&](int k) {
-            const cvec gradient = power_backward(
-                power_gradient(t, b, s.frame, k),
-                b.array<cvec>(t.tiles.spectrum, s.frame)[k * b.pitch],
-                b.array<real>(t.tiles.power, s.frame)[k * b.pitch], t.recipe.magnitude);
+            const cvec gradient =
+                power_backward(power_gradient(t, b, s.frame, k),
+                               b.array<cvec>(t.tiles.spectrum, s.frame)[k * b.pitch],
+                               b.array<real>(t.tiles.power, s.frame)[k * b.pitch],
+                               (real)t.recipe.magnitude_epsilon, (real)t.recipe.power);
             return is_real_bin(t, k) ? cscale(gradient, 2) : gradient;
         });
         if (!t.recipe.remove_dc)

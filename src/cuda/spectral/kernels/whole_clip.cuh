@@ -45,8 +45,8 @@ DEVICE real finished(const spectral_task &t, int64_t sequence, int64_t column, r
     value = vmax(value, least);
     if (!t.recipe.normalises)
         return value;
-    const sqw_normaliser &normaliser = summary_of(t, sequence, column).normaliser;
-    return (real)((value - normaliser.mean) * normaliser.factor);
+    const sqw_normaliser &normaliser = summary_of(t, sequence, column).statistics.normaliser;
+    return (real)((value - normaliser.centre) * normaliser.factor);
 }
 
 } // namespace sqw
