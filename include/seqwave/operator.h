@@ -71,7 +71,9 @@ enum {
     SQW_STREAMS = 8,    /* it can be streamed, though some options may prevent that */
     /* Only from sqw_plan_traits: sqw_backward saves work if it is given the forward output. */
     SQW_BACKWARD_USES_OUTPUT = 16,
-    SQW_ANY_DTYPE = 32 /* sqw_run only copies elements, so they may have any type */
+    SQW_ANY_DTYPE = 32, /* sqw_run only copies elements, so they may have any type */
+    /* Only from sqw_plan_traits: rows may have any width, so a streamer must be shown a chunk. */
+    SQW_ANY_WIDTH = 64
 };
 
 typedef struct sqw_operator_info {

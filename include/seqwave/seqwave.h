@@ -12,6 +12,7 @@
 #ifndef SEQWAVE_SEQWAVE_H
 #define SEQWAVE_SEQWAVE_H
 
+#include "seqwave/activation.h"
 #include "seqwave/features.h"
 #include "seqwave/istft.h"
 #include "seqwave/mirror_pad.h"

@@ -15,6 +15,11 @@ typedef struct sqw_streamer sqw_streamer;
  * pad_to) are refused by name. */
 SQW_API sqw_status sqw_streamer_create(const sqw_plan *plan, sqw_streamer **streamer);
 
+/* For chunks of the type and width of `chunk`, whose data is not read. A plan such as an activation
+ * takes many kinds of rows, of which a stream has one. */
+SQW_API sqw_status sqw_streamer_create_like(const sqw_plan *plan, const sqw_tensor *chunk,
+                                            sqw_streamer **streamer);
+
 /* For input that can be read again, such as a file; it serves whole-clip options too. Feed the
  * same sequence `*passes` times (1 to 3), ending each with a flush. Only the last returns rows. */
 SQW_API sqw_status sqw_streamer_create_multipass(const sqw_plan *plan, sqw_streamer **streamer,

@@ -15,6 +15,7 @@ from seqwave import _core, compat, ops
 from seqwave._convolution import SequenceConv
 from seqwave._features import Features
 from seqwave._functions import istft, mirror_pad, resample, sequence_conv, sequence_pool, stft
+from seqwave._layers import Activation
 from seqwave._plan import Plan
 from seqwave._ragged import Ragged
 from seqwave._resample import Resample
@@ -26,6 +27,7 @@ from seqwave._warnings import SeqwaveWarning
 __version__ = _core.VERSION
 
 __all__ = [
+    "Activation",
     "Features",
     "Istft",
     "Plan",

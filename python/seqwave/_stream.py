@@ -13,7 +13,8 @@ class Stream:
     """Takes one sequence in chunks of any size, on the CPU. A plan's `stream()` makes one.
 
     Chunks and results have time first. Joined, the results are those of the plan on the whole
-    sequence, bit for bit. The first chunk that is not empty sets the precision.
+    sequence, bit for bit. The first chunk that is not empty sets the precision, and the width
+    where the plan leaves that open.
 
     >>> stream = Stft(4, 2).stream()
     >>> [len(stream.push(np.ones(n, np.float32))) for n in (2, 1, 5)], len(stream.flush())
@@ -25,6 +26,7 @@ class Stream:
         self._length = length
         self._plan = operator.plan(dtype, CPU)
         self._streamer = _core.streamer(self._plan)
+        self._rows: object = None  # the type and width of the chunk that the streamer was made for
         self._framework = NUMPY
         self._started = False
         self._computed = 0  # rows, counting those past a plan's own length, which are dropped
@@ -36,12 +38,15 @@ class Stream:
         if given.device != CPU:
             raise ValueError(f"chunk is on cuda:{given.device}, but streams run on the CPU")
         with self._lock:
-            plan = self._plan if self._started else self._operator.plan(given.dtype, CPU)
-            streamer = self._streamer if plan is self._plan else _core.streamer(plan)
+            plan, streamer, kind = self._plan, self._streamer, self._rows
+            if not self._started and (kind := (given.dtype, given.array.shape[1:])) != self._rows:
+                plan = self._operator.plan(given.dtype, CPU)
+                streamer = _core.streamer(plan, given.tensor)
             dtype, shape = _core.push_shape(streamer, given.tensor)
             rows, output = allocate(given.framework, shape, dtype, CPU)
             _core.push(streamer, given.tensor, output)
             self._plan, self._streamer, self._framework = plan, streamer, given.framework
+            self._rows = kind
             self._started |= len(given.array) > 0
             room = None if self._length is None else max(self._length - self._computed, 0)
             self._computed += len(rows)

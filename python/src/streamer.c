@@ -15,13 +15,21 @@ static void destroy_streamer(PyObject *capsule)
     Py_DecRef(PyCapsule_GetContext(capsule));
 }
 
-static PyObject *create_streamer(PyObject *Py_UNUSED(module), PyObject *plan_capsule)
+/* Without a chunk, a plan of any width gets a streamer of one channel, which shows that it streams.
+ */
+static PyObject *create_streamer(PyObject *Py_UNUSED(module), PyObject *args)
 {
+    PyObject *plan_capsule;
     const sqw_plan *plan;
-    if (!to_plan(plan_capsule, &plan))
+    const sqw_tensor *chunk = NULL, one_channel = sqw_matrix(NULL, SQW_FLOAT32, 0, 1);
+    if (!PyArg_ParseTuple(args, "O|O&", &plan_capsule, to_tensor, &chunk) ||
+        !to_plan(plan_capsule, &plan))
         return NULL;
+    if (!chunk && sqw_plan_traits(plan) & SQW_ANY_WIDTH)
+        chunk = &one_channel;
     sqw_streamer *streamer;
-    const sqw_status status = sqw_streamer_create(plan, &streamer);
+    const sqw_status status = chunk ? sqw_streamer_create_like(plan, chunk, &streamer)
+                                    : sqw_streamer_create(plan, &streamer);
     if (status)
         return raise_status(status);
     PyObject *capsule = PyCapsule_New(streamer, STREAMER_CAPSULE, destroy_streamer);
@@ -90,7 +98,7 @@ static PyObject *reset(PyObject *Py_UNUSED(module), PyObject *capsule)
 }
 
 PyMethodDef streamer_functions[] = {
-    {"streamer", create_streamer, METH_O, NULL},
+    {"streamer", create_streamer, METH_VARARGS, NULL},
     {"push_shape", push_shape, METH_VARARGS, NULL},
     {"flush_shape", flush_shape, METH_VARARGS, NULL},
     {"push", push, METH_VARARGS, NULL},

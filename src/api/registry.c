@@ -2,6 +2,7 @@
 #include "api/plan.h"
 #include "cpu/engines.h"
 #include "cuda/engines.h"
+#include "ops/activation_layer.h"
 #include "ops/features.h"
 #include "ops/istft.h"
 #include "ops/mirror_pad.h"
@@ -25,6 +26,7 @@ static const sqw_registration registry[] = {
     {&sqw_sequence_conv_operator, &sqw_cpu_sequence_conv, CUDA(sqw_cuda_sequence_conv)},
     {&sqw_sequence_pool_operator, &sqw_cpu_sequence_pool, CUDA(sqw_cuda_sequence_pool)},
     {&sqw_resample_operator, &sqw_cpu_resample, NULL},
+    {&sqw_activation_operator, &sqw_cpu_activation, NULL},
 };
 
 static sqw_status find(const char *name, const sqw_registration **found)
@@ -102,6 +104,11 @@ sqw_status sqw_features_create(const sqw_features_options *options, sqw_plan **p
 sqw_status sqw_sequence_conv_create(const sqw_sequence_conv_options *options, sqw_plan **plan)
 {
     return create("sequence_conv", (sqw_request){.options = options}, plan);
+}
+
+sqw_status sqw_activation_create(const sqw_activation_options *options, sqw_plan **plan)
+{
+    return create("activation", (sqw_request){.options = options}, plan);
 }
 
 sqw_status sqw_sequence_pool_create(const sqw_sequence_pool_options *options, sqw_plan **plan)

@@ -76,8 +76,9 @@ static sqw_status allocate(sqw_streamer *streamer, int64_t history)
     return sqw_attach_workspace(job, scratch, streamer->workspace, bytes);
 }
 
-/* `passes` is NULL if the input comes only once. */
-static sqw_status create(const sqw_plan *plan, sqw_streamer **streamer, int *passes)
+/* `like` is optional, and `passes` is NULL if the input comes only once. */
+static sqw_status create(const sqw_plan *plan, const sqw_tensor *like, sqw_streamer **streamer,
+                         int *passes)
 {
     SQW_REQUIRE(streamer);
     *streamer = NULL;
@@ -102,6 +103,13 @@ static sqw_status create(const sqw_plan *plan, sqw_streamer **streamer, int *pas
         if (*options && !passes)
             return sqw_invalid("a stream cannot see the whole clip; set %s to None", options);
     }
+    if (like) {
+        sqw_tensor unused;
+        SQW_TRY(sqw_check_tensor("chunk", like));
+        SQW_TRY(describe_rows(&draft, like, 0, &unused));
+        draft.buffer = sqw_dense(NULL, like->dtype, like->rank, like->shape);
+        draft.buffer.shape[0] = 0;
+    }
     int64_t history;
     SQW_TRY(rules->open(problem, &draft.buffer, &history));
 
@@ -123,13 +131,20 @@ static sqw_status create(const sqw_plan *plan, sqw_streamer **streamer, int *pas
 
 sqw_status sqw_streamer_create(const sqw_plan *plan, sqw_streamer **streamer)
 {
-    return create(plan, streamer, NULL);
+    return create(plan, NULL, streamer, NULL);
+}
+
+sqw_status sqw_streamer_create_like(const sqw_plan *plan, const sqw_tensor *chunk,
+                                    sqw_streamer **streamer)
+{
+    SQW_REQUIRE(chunk);
+    return create(plan, chunk, streamer, NULL);
 }
 
 sqw_status sqw_streamer_create_multipass(const sqw_plan *plan, sqw_streamer **streamer, int *passes)
 {
     SQW_REQUIRE(passes);
-    return create(plan, streamer, passes);
+    return create(plan, NULL, streamer, passes);
 }
 
 static void start_pass(sqw_streamer *streamer, int passes_left)
@@ -167,6 +182,21 @@ static sqw_status check_open(const sqw_streamer *streamer)
     return SQW_OK;
 }
 
+/* A plan may take rows of several types and widths, but a stream's results are all alike. */
+static sqw_status check_like_buffer(const sqw_streamer *streamer, const sqw_tensor *chunk,
+                                    const sqw_tensor *output)
+{
+    sqw_tensor held = streamer->buffer, usual;
+    if (chunk->dtype == held.dtype && chunk->rank == held.rank &&
+        (held.rank == 1 || chunk->shape[1] == held.shape[1]))
+        return SQW_OK;
+    SQW_TRY(describe_rows(streamer, &held, output->shape[0], &usual));
+    if (sqw_check_shape("output", output, &usual) == SQW_OK)
+        return SQW_OK;
+    held.shape[0] = chunk->shape[0];
+    return sqw_check_shape("chunk", chunk, &held);
+}
+
 sqw_status sqw_streamer_push_shape(const sqw_streamer *streamer, const sqw_tensor *chunk,
                                    sqw_tensor *output)
 {
@@ -181,8 +211,9 @@ sqw_status sqw_streamer_push_shape(const sqw_streamer *streamer, const sqw_tenso
     int64_t rows_if_last; /* only to refuse a sequence that has grown too long */
     SQW_TRY(sqw_check_range("the stream's length", seen, 0, SQW_MAX_SIZE));
     SQW_TRY(sqw_count_rows(problem, 0, seen, &rows_if_last));
-    return describe_rows(streamer, chunk,
-                         rules_of_pass(streamer)->ready(problem, seen) - streamer->done, output);
+    SQW_TRY(describe_rows(streamer, chunk,
+                          rules_of_pass(streamer)->ready(problem, seen) - streamer->done, output));
+    return check_like_buffer(streamer, chunk, output);
 }
 
 static sqw_status final_length(const sqw_streamer *streamer, int64_t length, int64_t *rows)

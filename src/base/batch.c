@@ -11,7 +11,8 @@ sqw_batch sqw_batch_of(const sqw_tensor *tensor, sqw_layout layout)
     const int rank = tensor->rank - pair_axis;
 
     int time = rank - 1, column = -1;
-    if (layout.axes != SQW_AXES_SAMPLES && (layout.axes == SQW_AXES_TIME_MAJOR || tensor->offsets))
+    if (rank > 1 && layout.axes != SQW_AXES_SAMPLES &&
+        (layout.axes == SQW_AXES_TIME_MAJOR || tensor->offsets))
         time = rank - 2, column = rank - 1;
     else if (layout.axes == SQW_AXES_TIME_MINOR)
         column = rank - 2;

@@ -14,7 +14,7 @@
 typedef enum sqw_axes {
     SQW_AXES_WHOLE,      /* no such view: the operator takes the tensor as it is */
     SQW_AXES_SAMPLES,    /* [..., time] */
-    SQW_AXES_TIME_MAJOR, /* [..., time, columns] */
+    SQW_AXES_TIME_MAJOR, /* [..., time, columns], or [time] for one column */
     SQW_AXES_TIME_MINOR, /* [..., columns, time] */
 } sqw_axes;
 

@@ -26,13 +26,23 @@ typedef enum sqw_activation_kind {
     SQW_ACT_HARD_SHRINK,
     SQW_ACT_SOFTSHRINK,
     SQW_ACT_THRESHOLDED_RELU,
-    SQW_ACT_SOFTMAX /* the only one that mixes a row's filters */
+    SQW_ACT_MISH,
+    SQW_ACT_SELU,
+    SQW_ACT_CELU,
+    SQW_ACT_LOGSIGMOID,
+    SQW_ACT_SOFTMAX,
+    SQW_ACT_LOG_SOFTMAX
 } sqw_activation_kind;
 
 typedef struct sqw_activation {
     sqw_activation_kind kind;
     double constant;
 } sqw_activation;
+
+SQW_INLINE bool sqw_needs_whole_rows(sqw_activation activation)
+{
+    return activation.kind == SQW_ACT_SOFTMAX || activation.kind == SQW_ACT_LOG_SOFTMAX;
+}
 
 /* Whether the slope is computed from the activation's result, and not from its argument. It then
  * is so whether or not the caller kept the result, which keeps the bits the same. */
@@ -46,6 +56,10 @@ SQW_INLINE bool sqw_slope_takes_result(sqw_activation activation)
     case SQW_ACT_SOFTPLUS:
     case SQW_ACT_SOFTSIGN:
     case SQW_ACT_TANH_SHRINK:
+    case SQW_ACT_MISH:
+    case SQW_ACT_SELU:
+    case SQW_ACT_CELU:
+    case SQW_ACT_LOGSIGMOID:
         return false;
     case SQW_ACT_LEAKY_RELU:
     case SQW_ACT_THRESHOLDED_RELU: /* otherwise the result hides the side of the kink */

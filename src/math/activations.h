@@ -8,6 +8,9 @@
 
 #define STANH_HEIGHT ((real)1.7159)
 #define SOFTPLUS_LINEAR_FROM 20
+#define MISH_LINEAR_FROM 22
+#define SELU_SCALE ((real)1.0507009873554804934)
+#define SELU_DEPTH ((real)1.7580993408473768599) /* the scale times alpha */
 
 SQW_INLINE vec magnitude_of(vec x)
 {
@@ -106,7 +109,21 @@ SQW_INLINE vec normal_cdf(vec x, vec *bell)
     return vselect(vless(x, vset(0)), tail, vset(1) - tail);
 }
 
-/* Softmax needs a whole row, so here it changes nothing. */
+/* tanh(softplus(x)) is n/(n + 2), with n = e(e + 2) and e = exp(x). */
+SQW_INLINE vec vmish(vec x)
+{
+    const vec e = vexp(vat_most(x, vset(MISH_LINEAR_FROM))), n = e * (e + vset(2));
+    return x * (n / (n + vset(2)));
+}
+
+SQW_INLINE vec mish_slope(vec x)
+{
+    x = vat_most(x, vset(MISH_LINEAR_FROM));
+    const vec e = vexp(x), n = e * (e + vset(2)), reciprocal = vset(1) / (n + vset(2));
+    return vfma(x, vset(4) * (e * reciprocal) * ((e + vset(1)) * reciprocal), n * reciprocal);
+}
+
+/* Those that need a whole row change nothing here. */
 SQW_INLINE vec activation_of_number(sqw_activation_kind kind, real constant, vec x)
 {
     const vec zero = vset(0), c = vset(constant);
@@ -148,6 +165,15 @@ SQW_INLINE vec activation_of_number(sqw_activation_kind kind, real constant, vec
         return x - clamped(x, -constant, constant);
     case SQW_ACT_THRESHOLDED_RELU:
         return vselect(vless(c, x), x, zero);
+    case SQW_ACT_MISH:
+        return vmish(x);
+    case SQW_ACT_SELU:
+        return vselect(vless(x, zero), decay_less_one(magnitude_of(x)) * vset(SELU_DEPTH),
+                       x * vset(SELU_SCALE));
+    case SQW_ACT_CELU:
+        return vselect(vless(x, zero), decay_less_one(magnitude_of(x) / c) * c, x);
+    case SQW_ACT_LOGSIGMOID:
+        return -vsoftplus(-x);
     default:
         return x;
     }
@@ -204,6 +230,14 @@ SQW_INLINE vec slope_at_number(sqw_activation_kind kind, real constant, vec at)
     case SQW_ACT_HARD_SHRINK:
     case SQW_ACT_SOFTSHRINK:
         return vselect(vless(zero, magnitude_of(at)), one, zero);
+    case SQW_ACT_MISH:
+        return mish_slope(at);
+    case SQW_ACT_SELU:
+        return vselect(vless(zero, at), vset(SELU_SCALE), vexp(at) * vset(SELU_DEPTH));
+    case SQW_ACT_CELU:
+        return vselect(vless(at, zero), vexp(at / c), one);
+    case SQW_ACT_LOGSIGMOID:
+        return vsigmoid(-at);
     default:
         return one;
     }

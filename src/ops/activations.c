@@ -28,7 +28,12 @@ typedef enum constant_range { NO_CONSTANT, ANY_SIGN, NOT_NEGATIVE, POSITIVE } co
     X("hard_shrink", SQW_ACT_HARD_SHRINK, NOT_NEGATIVE, 0.5)                                       \
     X("softshrink", SQW_ACT_SOFTSHRINK, NOT_NEGATIVE, 0.5)                                         \
     X("thresholded_relu", SQW_ACT_THRESHOLDED_RELU, ANY_SIGN, 1)                                   \
-    X("softmax", SQW_ACT_SOFTMAX, NO_CONSTANT, 0)
+    X("softmax", SQW_ACT_SOFTMAX, NO_CONSTANT, 0)                                                  \
+    X("mish", SQW_ACT_MISH, NO_CONSTANT, 0)                                                        \
+    X("selu", SQW_ACT_SELU, NO_CONSTANT, 0)                                                        \
+    X("celu", SQW_ACT_CELU, POSITIVE, 1)                                                           \
+    X("logsigmoid", SQW_ACT_LOGSIGMOID, NO_CONSTANT, 0)                                            \
+    X("log_softmax", SQW_ACT_LOG_SOFTMAX, NO_CONSTANT, 0)
 
 #define NAME(name, kind, range, constant) name,
 #define ROW(name, kind, range, constant) {kind, range, constant},

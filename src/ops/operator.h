@@ -82,7 +82,7 @@ typedef struct sqw_job {
 typedef struct sqw_stream_rules {
     /* Describes an empty chunk in the type in which input is best kept, or says why this problem
      * cannot be streamed. `*history` is the most input rows that first_needed ever leaves behind.
-     */
+     * `*chunk` arrives with rank 0, or describing the chunks that will come. */
     sqw_status (*open)(const sqw_problem *problem, sqw_tensor *chunk, int64_t *history);
     /* The output rows that are final once `seen` input rows have come. */
     int64_t (*ready)(const sqw_problem *problem, int64_t seen);

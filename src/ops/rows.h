@@ -3,6 +3,7 @@
 #define SQW_OPS_ROWS_H
 
 #include "base/tensor.h"
+#include "ops/operator.h"
 
 /* Half precision passes: refusing it is up to an engine. */
 static inline sqw_status sqw_check_floating(const char *name, const sqw_tensor *tensor)
@@ -24,5 +25,15 @@ static inline sqw_status sqw_check_rows(const sqw_tensor *input)
                        input->offsets ? "[rows, channels]"
                                       : "[time, channels] or [batch, time, channels]");
 }
+
+/* For the operators whose result has their input's type and shape, where [T] is rows of one
+ * channel. `channels` is SQW_AUTO for any. */
+sqw_status sqw_describe_any_rows(const sqw_tensor *input, int64_t channels, sqw_shape_rule *output);
+
+/* Their stream rules. A chunk that is already described stays as it is. */
+sqw_status sqw_open_any_rows(const sqw_problem *problem, sqw_dtype dtype, int64_t channels,
+                             sqw_tensor *chunk);
+int64_t sqw_all_rows_are_ready(const sqw_problem *problem, int64_t seen);
+int64_t sqw_no_earlier_row_is_needed(const sqw_problem *problem, int64_t done, int64_t seen);
 
 #endif

@@ -1,4 +1,5 @@
-/* Each activation and its slope, through a convolution that only copies its input. */
+/* Each activation and its slope, through a convolution that only copies its input, and by itself.
+ */
 #include <float.h>
 
 #include "c/conv_cases.h"
@@ -21,7 +22,11 @@ static const char *const names[] = {"relu",
                                     "tanh_shrink",
                                     "hard_shrink",
                                     "softshrink",
-                                    "thresholded_relu"};
+                                    "thresholded_relu",
+                                    "mish",
+                                    "selu",
+                                    "celu",
+                                    "logsigmoid"};
 
 typedef struct curve {
     const sqw_tensor *values, *slopes;
@@ -52,6 +57,17 @@ static curve trace(reference_activation act, const sqw_tensor *arguments,
     args.grad_input = new_like(arguments, CONTIGUOUS);
     assert_ok(try_backward(plan, &args));
     assert_same_bits(run_backward(plan, arguments, args.grad_output, CONTIGUOUS), args.grad_input);
+    if (on_cpu()) {
+        sqw_activation_options alone = sqw_activation_defaults();
+        alone.act = act.name;
+        alone.act_param = act.constant;
+        assert_ok(sqw_activation_create(&alone, &plan));
+        const sqw_tensor *input = copy_of(arguments, random_layout());
+        assert_same_bits(run_forward(arena_plan(plan), input, random_layout()), args.output);
+        /* The convolution's sum turns a gradient of -0 into 0. */
+        assert_values(run_backward(plan, input, args.grad_output, random_layout()), 0,
+                      element_count(input), scalars_of(args.grad_input));
+    }
     return (curve){args.output, args.grad_input};
 }
 
@@ -123,11 +139,11 @@ static void act_param_replaces_the_constant(void **state)
     static const struct {
         const char *name;
         double constant;
-    } cases[] = {{"relu6", 1.5},          {"leaky_relu", 0.25}, {"leaky_relu", -0.5},
-                 {"leaky_relu", 0},       {"elu", -2},          {"hard_sigmoid", 0.125},
-                 {"stanh", 1.5},          {"softplus", 0.5},    {"hard_shrink", 2},
-                 {"softshrink", 0},       {"softshrink", 3},    {"thresholded_relu", 4},
-                 {"thresholded_relu", -1}};
+    } cases[] = {{"relu6", 1.5},           {"leaky_relu", 0.25}, {"leaky_relu", -0.5},
+                 {"leaky_relu", 0},        {"elu", -2},          {"hard_sigmoid", 0.125},
+                 {"stanh", 1.5},           {"softplus", 0.5},    {"hard_shrink", 2},
+                 {"softshrink", 0},        {"softshrink", 3},    {"thresholded_relu", 4},
+                 {"thresholded_relu", -1}, {"celu", 0.25}};
     for (int64_t i = 0; i < COUNT(cases); i++)
         check_on_every_tier((reference_activation){cases[i].name, &cases[i].constant});
 }
@@ -195,10 +211,8 @@ static void bounded_curves_reach_their_limits_at_infinity(void **state)
 
 /* One argument of each row, in each place in turn, lies so far above the rest that missing it as
  * the maximum would overflow. */
-static void softmax_takes_any_width_and_range(void **state)
+static void check_any_width_and_range(reference_activation softmax)
 {
-    (void)state;
-    const reference_activation softmax = {"softmax", NULL};
     for (int64_t width = 1; width <= 35; width++) {
         const sqw_tensor *arguments =
             random_tensor(random_real_type(), SHAPE(width + 2, width), CONTIGUOUS);
@@ -220,6 +234,14 @@ static void softmax_takes_any_width_and_range(void **state)
         }
         release_all();
     }
+}
+
+static void softmax_takes_any_width_and_range(void **state)
+{
+    (void)state;
+    check_any_width_and_range((reference_activation){"softmax", NULL});
+    if (on_cpu())
+        check_any_width_and_range((reference_activation){"log_softmax", NULL});
 }
 
 int main(int argc, char **argv)

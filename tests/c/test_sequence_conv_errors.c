@@ -82,7 +82,7 @@ static void bad_activations_are_named(void **state)
 {
     (void)state;
     sqw_sequence_conv_options options = good_options();
-    assert_option_refused(act, "mish", SQW_INVALID_VALUE, "act is \"mish\"", "relu, relu6",
+    assert_option_refused(act, "glu", SQW_INVALID_VALUE, "act is \"glu\"", "relu, relu6",
                           "softmax");
     assert_option_refused(act_param, &(double){2}, SQW_INVALID_VALUE, "act_param is 2", "no act");
     options.act = "TANH";

@@ -28,6 +28,7 @@ CALLS = {
         "complex64",
     ),
     "resample": ({"orig_rate": 5, "new_rate": 2}, lambda x: sw.resample(x, 5, 2), 99, "float32"),
+    "activation": ({"act": "mish"}, sw.Activation("mish"), (9, 4), "float32"),
     "features": ({"preset": "kaldi"}, lambda x: sw.Features("kaldi")(x), 999, "float32"),
     "sequence_conv": (
         {"weight": WEIGHT, "act": "elu"},

@@ -59,7 +59,7 @@ MISTAKES = [
     (TypeError, "bias", lambda: sw.sequence_conv(ROWS, WEIGHT, np.zeros(4))),
     (TypeError, "act_param", lambda: sw.sequence_conv(ROWS, WEIGHT, act="elu", act_param="1")),
     (ValueError, "bias", lambda: sw.sequence_conv(ROWS, WEIGHT, X)),
-    (ValueError, "softmax", lambda: sw.sequence_conv(ROWS, WEIGHT, act="mish")),
+    (ValueError, "softmax", lambda: sw.sequence_conv(ROWS, WEIGHT, act="glu")),
     (ValueError, "stride", lambda: sw.SequenceConv(WEIGHT, stride=0)),
     (ValueError, "weight", lambda: sw.SequenceConv(ROWS)),
     (ValueError, "average", lambda: sw.sequence_pool(ROWS, "mean")),

@@ -92,6 +92,21 @@ static point evaluate(reference_activation act, long double x)
     }
     if (is(act, "thresholded_relu"))
         return x > constant_or(act, 1) ? same : flat;
+    if (is(act, "mish")) {
+        const point outer = scaled_tanh(x > 100 ? x : log1pl(expl(x)), 1, 1);
+        return (point){x * outer.value, outer.value + x * outer.slope * logistic(x)};
+    }
+    if (is(act, "selu")) {
+        const long double scale = 1.0507009873554804934193L, alpha = 1.6732632423543772848170L;
+        return x > 0 ? (point){scale * x, scale}
+                     : (point){scale * alpha * expm1l(x), scale * alpha * expl(x)};
+    }
+    if (is(act, "celu")) {
+        const long double alpha = constant_or(act, 1);
+        return x >= 0 ? same : (point){alpha * expm1l(x / alpha), expl(x / alpha)};
+    }
+    if (is(act, "logsigmoid"))
+        return (point){fminl(x, 0) - log1pl(expl(-fabsl(x))), logistic(-x)};
     return (point){NAN, NAN};
 }
 
@@ -107,21 +122,31 @@ static long double log_sum_exp(const long double *row, int64_t count)
 
 void reference_activate(reference_activation act, long double *row, int64_t count)
 {
-    const bool softmax = is(act, "softmax");
-    const long double level = softmax ? log_sum_exp(row, count) : 0;
+    const bool softmax = is(act, "softmax"), log_softmax = is(act, "log_softmax");
+    const long double level = softmax || log_softmax ? log_sum_exp(row, count) : 0;
     for (int64_t i = 0; i < count; i++)
-        row[i] = softmax ? expl(row[i] - level) : evaluate(act, row[i]).value;
+        row[i] = softmax       ? expl(row[i] - level)
+                 : log_softmax ? row[i] - level
+                               : evaluate(act, row[i]).value;
 }
 
 void reference_pull_back(reference_activation act, const long double *arguments,
                          long double *gradient, int64_t count)
 {
-    if (!is(act, "softmax")) {
+    if (!is(act, "softmax") && !is(act, "log_softmax")) {
         for (int64_t i = 0; i < count; i++)
             gradient[i] *= evaluate(act, arguments[i]).slope;
         return;
     }
     const long double level = log_sum_exp(arguments, count);
+    if (is(act, "log_softmax")) {
+        long double sum = 0;
+        for (int64_t i = 0; i < count; i++)
+            sum += gradient[i];
+        for (int64_t i = 0; i < count; i++)
+            gradient[i] -= expl(arguments[i] - level) * sum;
+        return;
+    }
     long double mean = 0;
     for (int64_t i = 0; i < count; i++)
         mean += expl(arguments[i] - level) * gradient[i];

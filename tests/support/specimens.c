@@ -88,6 +88,14 @@ static sqw_status create_resample(const specimen *self, sqw_plan **plan)
     return sqw_resample_create(&options, plan);
 }
 
+static sqw_status create_activation(const specimen *self, sqw_plan **plan)
+{
+    sqw_activation_options options = sqw_activation_defaults();
+    options.act = self->choice;
+    options.channels = self->columns;
+    return sqw_activation_create(&options, plan);
+}
+
 static const specimen specimens[] = {
     {"mirror_pad", create_mirror_pad, "reflect", 0, 7, 50, SQW_FLOAT32, false},
     {"stft", create_stft, "hamming", 420, 0, 4000, SQW_FLOAT32, true},
@@ -106,19 +114,26 @@ static const specimen specimens[] = {
     {"sequence_conv", create_sequence_conv, "gelu", 1, CHANNELS, 50, SQW_FLOAT32, true},
     {"sequence_conv", create_sequence_conv, "softmax", 2, CHANNELS, 50, SQW_FLOAT64, true},
     {"sequence_conv", create_sequence_conv, NULL, CHANNELS, CHANNELS, 50, SQW_FLOAT32, true},
+    {"activation", create_activation, "mish", 0, 21, 50, SQW_FLOAT32, true},
+    {"activation", create_activation, "log_softmax", 0, 37, 50, SQW_FLOAT32, true},
     {"sequence_pool", create_sequence_pool, "sqrt", 0, 21, 50, SQW_FLOAT32, false},
     {"sequence_pool", create_sequence_pool, "max", 0, 21, 50, SQW_FLOAT64, false},
     {"resample", create_resample, "hq", 44100, 0, 4000, SQW_FLOAT32, true},
     {"resample", create_resample, "torchaudio", 11027, 0, 2000, SQW_FLOAT64, true},
 };
 
+static bool runs_on_cuda(const specimen *self)
+{
+    return self->create != create_resample && self->create != create_cepstra &&
+           self->create != create_activation;
+}
+
 const specimen *next_specimen(const specimen *previous)
 {
     release_all();
     const specimen *next = previous ? previous + 1 : specimens;
-    while (next < specimens + COUNT(specimens) && !on_cpu() &&
-           (next->create == create_resample || next->create == create_cepstra))
-        next++; /* CUDA lacks them */
+    while (next < specimens + COUNT(specimens) && !on_cpu() && !runs_on_cuda(next))
+        next++;
     if (next == specimens + COUNT(specimens))
         return NULL;
     describe_case("%s, %s, %s", next->name, next->choice ? next->choice : "plain",

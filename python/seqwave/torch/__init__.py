@@ -13,11 +13,12 @@ from seqwave.torch import _routing as _routing
 from seqwave.torch._accelerate import accelerate
 from seqwave.torch._batches import collate, from_nested, to_nested
 from seqwave.torch._convolution import SequenceConv
-from seqwave.torch._modules import Features, MirrorPad, Resample, SequencePool, Stft
+from seqwave.torch._modules import Activation, Features, MirrorPad, Resample, SequencePool, Stft
 
 torch.serialization.add_safe_globals([Ragged])
 
 __all__ = [
+    "Activation",
     "Features",
     "MirrorPad",
     "Resample",

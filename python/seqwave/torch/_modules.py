@@ -117,3 +117,17 @@ class SequencePool(torch.nn.Module):
 
     def extra_repr(self) -> str:
         return describe({"pool_type": self.pool_type, "pad_value": self.pad_value})
+
+
+class Activation(torch.nn.Module):
+    """`seqwave.Activation`."""
+
+    def __init__(self, act: str, act_param: float | None = None) -> None:
+        super().__init__()
+        self.plan = sw.Activation(act, act_param)
+
+    def forward(self, x: Batch) -> Batch:
+        return self.plan(x)
+
+    def extra_repr(self) -> str:
+        return describe(self.plan._operator.options)

@@ -6,7 +6,9 @@
 #include "math/activation_kinds.h"
 
 typedef struct sqw_activation_kernels {
-    void (*apply)(sqw_activation activation, sqw_matrix_view values, int64_t rows, int64_t columns);
+    /* `from` may be `to` itself. */
+    void (*apply)(sqw_activation activation, sqw_matrix_view to, sqw_matrix_view from, int64_t rows,
+                  int64_t columns);
     /* Writes the gradient of the argument, given that of the result. `at` holds the values that
      * vslope takes, and may be `to` itself. */
     void (*backward)(sqw_activation activation, sqw_matrix_view to, sqw_matrix_view at,

@@ -4,10 +4,8 @@
  * Convolving it with the transposed weights gives grad_input. The same convolution, at the
  * positions outside the sequences, gives the padding's gradient. */
 #include "base/parallel.h"
+#include "cpu/conv/activate.h"
 #include "cpu/conv/sequence_conv.h"
-#include "cpu/thread_arena.h"
-
-enum { STAGED_ROWS = 64 };
 
 typedef struct backward_work {
     const sqw_job *job;
@@ -107,48 +105,6 @@ static backward_work plan_work(const sqw_job *job)
     return work;
 }
 
-/* Returns `rows` if each is contiguous, and otherwise a copy of them in `buffer`. */
-static sqw_matrix_view contiguous_rows(const backward_work *work, sqw_matrix_view rows,
-                                       int64_t count, sqw_matrix_view buffer)
-{
-    if (rows.column_stride == work->size)
-        return rows;
-    work->state->kernels.matrix->copy(buffer, rows, count, work->conv->filters);
-    return buffer;
-}
-
-static sqw_matrix_view take_staged_rows(sqw_arena *arena, const backward_work *work)
-{
-    const int64_t pitch = work->conv->filters * work->size;
-    return (sqw_matrix_view){sqw_arena_take(arena, STAGED_ROWS, (size_t)pitch), pitch, work->size};
-}
-
-static void activation_backward_rows(const void *context, int64_t first, int64_t end, int thread)
-{
-    const backward_work *work = context;
-    const sqw_job *job = work->job;
-    const sqw_conv_kernels *kernels = &work->state->kernels;
-    const sqw_activation activation = work->conv->activation;
-    const int64_t filters = work->conv->filters;
-    sqw_arena arena = sqw_thread_arena(job, thread);
-    const sqw_matrix_view staged = take_staged_rows(&arena, work);
-    sqw_walk walk = sqw_walk_rows(&work->gradient, first, end);
-    for (sqw_span span; sqw_next_span(&walk, STAGED_ROWS, &span);) {
-        const sqw_matrix_view to = sqw_sequence_view(&work->gradient, span.sequence, span.first);
-        const sqw_matrix_view given =
-            sqw_sequence_view(&job->grad_output, span.sequence, span.first);
-        if (activation.kind == SQW_ACT_NONE) {
-            kernels->matrix->copy(to, given, span.count, filters);
-            continue;
-        }
-        const sqw_matrix_view at =
-            work->recomputes ? to : sqw_sequence_view(&job->output, span.sequence, span.first);
-        kernels->activation->backward(activation, to, contiguous_rows(work, at, span.count, to),
-                                      contiguous_rows(work, given, span.count, staged), span.count,
-                                      filters);
-    }
-}
-
 /* `count` taps, `step` apart from tap `first`, with channels and filters exchanged. */
 static sqw_weight_view transposed_weights(const backward_work *work, int64_t first, int64_t step,
                                           int64_t count)
@@ -209,10 +165,8 @@ sqw_scratch sqw_conv_backward_scratch(const sqw_job *job)
 {
     const backward_work work = plan_work(job);
     const sqw_convolution *forward = &work.state->forward;
-    sqw_arena staging = {0};
-    (void)take_staged_rows(&staging, &work);
     const int64_t needs[] = {
-        staging.used,
+        sqw_activate_bytes(&work.state->kernels, work.conv->filters),
         work.recomputes ? sqw_convolution_thread_bytes(forward) : 0,
         job->args.grad_input ? most_for_phases(&work, sqw_convolution_thread_bytes) : 0,
         job->args.grad_padding_data || wants_mirrored_gradient(&work)
@@ -232,13 +186,11 @@ sqw_status sqw_conv_backward(const sqw_job *job)
     backward_work work = plan_work(job);
     const sqw_conv_problem *conv = work.conv;
     const sqw_conv_io io = sqw_forward_io(job, &work.arrays, &work.gradient);
-    if (work.recomputes) {
-        const sqw_activation none = {SQW_ACT_NONE, 0};
-        sqw_convolve_forward(job, &work.arrays, &io,
-                             sqw_slope_takes_result(conv->activation) ? conv->activation : none);
-    }
+    if (work.recomputes)
+        sqw_convolve_forward(job, &work.arrays, &io, (sqw_activation){SQW_ACT_NONE, 0});
     if (work.own_gradient)
-        sqw_parallel_for(job->threads, work.gradient.rows, 1, activation_backward_rows, &work);
+        sqw_activate_backward(job, &work.state->kernels, conv->activation, &work.gradient,
+                              work.recomputes ? &work.gradient : &job->output, !work.recomputes);
 
     if (job->args.grad_input)
         input_gradient(&work);

@@ -191,8 +191,8 @@ void sqw_activate_segments(const sqw_conv_kernels *kernels, const sqw_conv_io *i
                            int64_t count)
 {
     for (int64_t i = 0; activation.kind != SQW_ACT_NONE && i < count; i++)
-        kernels->activation->apply(activation, segments[i].written, segments[i].results.count,
-                                   io->output->columns);
+        kernels->activation->apply(activation, segments[i].written, segments[i].written,
+                                   segments[i].results.count, io->output->columns);
 }
 
 void sqw_unstage_segments(const sqw_conv_io *io, const sqw_conv_segment *segments, int64_t count)
@@ -260,7 +260,8 @@ static void convolve_masked_blocks(const void *context, int64_t first, int64_t e
             sqw_make_masked_block(work->io, first, rows, masks, &sequence);
         convolver->method->convolve_masked(&work->params, &masked_block, scratch);
         if (work->activation.kind != SQW_ACT_NONE)
-            convolver->kernels->activation->apply(work->activation, masked_block.output, rows,
+            convolver->kernels->activation->apply(work->activation, masked_block.output,
+                                                  masked_block.output, rows,
                                                   work->io->output->columns);
     }
 }
