@@ -149,6 +149,32 @@ static void sequence_conv(sqw_dtype dtype, int channels, int filters, int groups
     digest(plan, noisy_rows(dtype, channels));
 }
 
+static void conv_transpose(sqw_dtype dtype, int taps, const char *algorithm)
+{
+    const int64_t shape[] = {taps, 64, 37};
+    const sqw_tensor weight = noise(sqw_dense(NULL, dtype, 3, shape));
+    sqw_sequence_conv_transpose_options options = sqw_sequence_conv_transpose_defaults();
+    options.weight = &weight;
+    options.stride = 4;
+    options.padding = 2;
+    options.algorithm = algorithm;
+    sqw_plan *plan;
+    check(sqw_sequence_conv_transpose_create(&options, &plan));
+    free(weight.data);
+    printf("sequence_conv_transpose %d %s", taps, algorithm);
+    digest(plan, noisy_rows(dtype, 64));
+}
+
+static void sequence_norm(sqw_dtype dtype, const char *kind)
+{
+    sqw_sequence_norm_options options = sqw_sequence_norm_defaults();
+    options.kind = kind;
+    sqw_plan *plan;
+    check(sqw_sequence_norm_create(&options, &plan));
+    printf("sequence_norm %s", kind);
+    digest(plan, noisy_rows(dtype, 37));
+}
+
 static void sequence_pool(sqw_dtype dtype, const char *pool_type)
 {
     sqw_sequence_pool_options options = sqw_sequence_pool_defaults();
@@ -176,12 +202,12 @@ static void all_operators(sqw_dtype real, sqw_dtype complex)
 {
     static const int sizes[] = {6, 105, 251, 400, 512, 2048};
     static const char *const presets[] = {"whisper", "kaldi", "nemo", "librosa", "torchaudio"};
-    static const char *const pools[] = {"sum", "average", "sqrt", "max", "first", "last"};
+    static const char *const pools[] = {"sum", "average", "sqrt", "max", "first", "last", "std"};
     static const char *const acts[] = {
         "relu",     "relu6", "leaky_relu",  "elu",         "sigmoid",    "hard_sigmoid",
         "tanh",     "stanh", "gelu",        "silu",        "hard_swish", "softplus",
         "softsign", "exp",   "tanh_shrink", "hard_shrink", "softshrink", "thresholded_relu",
-        "softmax"};
+        "softmax",  "mish",  "selu",        "celu",        "logsigmoid", "log_softmax"};
 
     mirror_pad(real);
     for (int i = 0; i < COUNT(sizes); i++)
@@ -196,6 +222,10 @@ static void all_operators(sqw_dtype real, sqw_dtype complex)
     sequence_conv(real, 35, 35, 35, NULL);
     for (int i = 0; i < COUNT(pools); i++)
         sequence_pool(real, pools[i]);
+    conv_transpose(real, 8, "fast");
+    conv_transpose(real, 7, "direct");
+    sequence_norm(real, "layer");
+    sequence_norm(real, "instance");
     resample(real, "hq", 44101);
     resample(real, "torchaudio", 48000);
     resample(real, "scipy", 11025);

@@ -27,7 +27,10 @@ LAYERS = {
     "HiFi-GAN c": (29_184, 64, 64, 3, 1, 1),
     "HiFi-GAN d": (58_368, 32, 32, 7, 1, 1),
     "VITS flow": (320, 192, 384, 5, 1, 1),
+    "Upsampling a": (1824, 256, 128, 16, 8, 1),
+    "Upsampling b": (14_592, 64, 32, 8, 4, 1),
 }
+TRANSPOSED = ("Upsampling a", "Upsampling b")
 VARIANTS = [
     f"{algorithm}, {axes}" for algorithm in ("direct", "fast") for axes in ("[T, K]", "[K, T]")
 ]
@@ -45,7 +48,7 @@ def _onnx_runtime(conv: Any, x: Array, shape: tuple[int, ...]) -> list[Entry]:
 
         arrays = {"x": lifted(x), "y": lifted(aligned(shape))}
         node = helper.make_node(
-            "Conv",
+            "ConvTranspose" if conv.transposed else "Conv",
             ["x", "weight", "bias"],
             ["y"],
             strides=[*height, *conv.stride],
@@ -78,7 +81,10 @@ def _onnx_runtime(conv: Any, x: Array, shape: tuple[int, ...]) -> list[Entry]:
 
 def _ours(workload: str, variant: str, conv: Any, x: Array, shape: tuple[int, ...]) -> Entry:
     algorithm, axes = variant.split(", ", 1)
-    plan = sw.SequenceConv.from_conv1d(conv, algorithm=algorithm)
+    transposed = sw.SequenceConvTranspose.from_conv_transpose1d
+    plan = (transposed if conv.transposed else sw.SequenceConv.from_conv1d)(
+        conv, algorithm=algorithm
+    )
     if axes == "[T, K]":
         rows = torch.from_numpy(aligned_copy(x.swapaxes(1, 2)))
         return Entry(workload, partial(plan, rows), lambda y: np.asarray(y.mT))
@@ -91,12 +97,17 @@ def _layer(contest: Contest, name: str) -> list[Row]:
     if not any(map(contest.wants, workloads)):
         return []
     rows, channels, filters, taps, stride, dilation = LAYERS[name]
-    padding = (taps - 1) * dilation // 2
-    conv = torch.nn.Conv1d(channels, filters, taps, stride, padding, dilation).requires_grad_(False)
+    if name in TRANSPOSED:
+        conv = torch.nn.ConvTranspose1d(channels, filters, taps, stride, (taps - stride) // 2)
+        function = torch.conv_transpose1d
+    else:
+        padding = (taps - 1) * dilation // 2
+        conv = torch.nn.Conv1d(channels, filters, taps, stride, padding, dilation)
+        function = torch.conv1d
+    conv.requires_grad_(False)
     x = noise(1, channels, rows)
-    theirs = partial(
-        torch.conv1d, torch.from_numpy(x), conv.weight, conv.bias, stride, padding, dilation
-    )
+    arguments = torch.from_numpy(x), conv.weight, conv.bias, stride, conv.padding
+    theirs = partial(function, *arguments, dilation=dilation)
     job = conv, x, tuple(theirs().shape)
     rivals = [Entry("torch", theirs), *contest.optional("ONNX Runtime", _onnx_runtime, *job)]
     ours = [_ours(workload, variant, *job) for workload, variant in workloads.items()]

@@ -11,7 +11,8 @@ typedef struct sqw_sequence_pool_options {
     size_t size;
     sqw_device device;
     /* "sum", "average", "sqrt" (the sum over the root of the length), "max" (the first of equals
-     * takes the gradient), "first" or "last". */
+     * takes the gradient), "first", "last", or on the CPU "std" (the standard deviation, with the
+     * length as its divisor). */
     const char *pool_type;
     double pad_value; /* the result for an empty sequence */
 } sqw_sequence_pool_options;

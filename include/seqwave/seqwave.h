@@ -21,6 +21,8 @@
 #include "seqwave/resample.h"
 #include "seqwave/runtime.h"
 #include "seqwave/sequence_conv.h"
+#include "seqwave/sequence_conv_transpose.h"
+#include "seqwave/sequence_norm.h"
 #include "seqwave/sequence_pool.h"
 #include "seqwave/status.h"
 #include "seqwave/stft.h"

@@ -14,14 +14,24 @@ Ragged(float32 [150, 384], lengths=[100,  50])
 from seqwave import _core, compat, ops
 from seqwave._convolution import SequenceConv
 from seqwave._features import Features
-from seqwave._functions import istft, mirror_pad, resample, sequence_conv, sequence_pool, stft
-from seqwave._layers import Activation
+from seqwave._functions import (
+    istft,
+    mirror_pad,
+    resample,
+    sequence_conv,
+    sequence_conv_transpose,
+    sequence_norm,
+    sequence_pool,
+    stft,
+)
+from seqwave._layers import Activation, SequenceNorm
 from seqwave._plan import Plan
 from seqwave._ragged import Ragged
 from seqwave._resample import Resample
 from seqwave._runtime import get_num_threads, info, set_num_threads
 from seqwave._stream import Stream
 from seqwave._transforms import Istft, Stft
+from seqwave._transposed import SequenceConvTranspose
 from seqwave._warnings import SeqwaveWarning
 
 __version__ = _core.VERSION
@@ -34,6 +44,8 @@ __all__ = [
     "Ragged",
     "Resample",
     "SequenceConv",
+    "SequenceConvTranspose",
+    "SequenceNorm",
     "SeqwaveWarning",
     "Stft",
     "Stream",
@@ -45,6 +57,8 @@ __all__ = [
     "ops",
     "resample",
     "sequence_conv",
+    "sequence_conv_transpose",
+    "sequence_norm",
     "sequence_pool",
     "set_num_threads",
     "stft",

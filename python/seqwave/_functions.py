@@ -202,11 +202,74 @@ def sequence_conv(
     return call("sequence_conv", x, options, out=out)
 
 
+def sequence_conv_transpose(
+    x: Batch,
+    weight: Array,
+    bias: Array | None = None,
+    *,
+    stride: int = 1,
+    padding: int = 0,
+    output_padding: int = 0,
+    dilation: int = 1,
+    groups: int = 1,
+    act: str | None = None,
+    act_param: float | None = None,
+    algorithm: str = "direct",
+    padding_end: int | None = None,
+    out: Array | Ragged | None = None,
+) -> Batch:
+    """torch's `ConvTranspose1d` on each sequence of `x`: ragged `[M, K]`, `[T, K]` or `[B, T, K]`.
+
+    `weight` is `[F, K/groups, N]`. Tap `j` of input row `t` is added to output row
+    `t*stride + j*dilation - padding`. `padding_end` cuts another number of rows than `padding`
+    from the end. `act`, `act_param` and `algorithm` are those of `sequence_conv`.
+
+    >>> weight = np.array([1.0, 10.0, 100.0]).reshape(3, 1, 1)
+    >>> sequence_conv_transpose(np.array([[1.0], [2.0]]), weight, stride=2).ravel().tolist()
+    [1.0, 10.0, 102.0, 20.0, 200.0]
+    """
+    options = {
+        "weight": weight,
+        "bias": bias,
+        "stride": stride,
+        "padding": padding,
+        "output_padding": output_padding,
+        "dilation": dilation,
+        "groups": groups,
+        "act": act,
+        "act_param": act_param,
+        "algorithm": algorithm,
+        "padding_end": padding_end,
+    }
+    return call("sequence_conv_transpose", x, options, out=out)
+
+
+def sequence_norm(
+    x: Batch,
+    kind: str,
+    weight: Array | None = None,
+    bias: Array | None = None,
+    epsilon: float = 1e-5,
+    *,
+    out: Array | Ragged | None = None,
+) -> Batch:
+    """Gives rows `[..., T, K]` a mean of 0 and a variance of 1, times `weight`, plus `bias`.
+
+    The `kind` "layer" normalises each row, and "instance" each channel over its sequence.
+
+    >>> x = Ragged(np.array([[1.0], [3.0], [8.0], [0.0]]), [0, 2, 4])
+    >>> sequence_norm(x, "instance", epsilon=0).values.ravel().tolist()
+    [-1.0, 1.0, 1.0, -1.0]
+    """
+    options = {"kind": kind, "weight": weight, "bias": bias, "epsilon": epsilon}
+    return call("sequence_norm", x, options, out=out)
+
+
 def sequence_pool(x: Array | Ragged, pool_type: str, pad_value: float = 0) -> Array:
     """Reduces each sequence to one row: ragged `[M, K]` or dense `[S, T, K]` gives `[S, K]`.
 
-    `pool_type` is "sum", "average", "sqrt", "max", "first" or "last". An empty sequence gives
-    `pad_value`.
+    `pool_type` is "sum", "average", "sqrt", "max", "first", "last" or "std", which divides by
+    the length like NumPy's. An empty sequence gives `pad_value`.
 
     >>> sequence_pool(Ragged(np.array([[1.0], [2.0], [4.0]]), [0, 2, 2, 3]), "sum", -1).tolist()
     [[3.0], [-1.0], [4.0]]

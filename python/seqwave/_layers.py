@@ -1,5 +1,6 @@
 """The plans of the layers that lie between convolutions."""
 
+from seqwave._frameworks import Array
 from seqwave._plan import Plan
 
 
@@ -17,3 +18,25 @@ class Activation(Plan):
         self, act: str, act_param: float | None = None, *, channels: int | None = None
     ) -> None:
         super().__init__("activation", act=act, act_param=act_param, channels=channels)
+
+
+class SequenceNorm(Plan):
+    """`sequence_norm` with its own copy of `weight` and `bias`. Only "layer" can be streamed.
+
+    >>> plan = SequenceNorm("layer", bias=np.array([0.0, 10.0]), epsilon=0)
+    >>> plan(np.array([[1.0, 3.0]])).tolist()
+    [[-1.0, 11.0]]
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        weight: Array | None = None,
+        bias: Array | None = None,
+        epsilon: float = 1e-5,
+        *,
+        channels: int | None = None,
+    ) -> None:
+        super().__init__(
+            "sequence_norm", kind=kind, weight=weight, bias=bias, epsilon=epsilon, channels=channels
+        )

@@ -8,6 +8,8 @@
 #include "ops/mirror_pad.h"
 #include "ops/resample.h"
 #include "ops/sequence_conv.h"
+#include "ops/sequence_conv_transpose.h"
+#include "ops/sequence_norm.h"
 #include "ops/sequence_pool.h"
 #include "ops/stft.h"
 #include "seqwave/seqwave.h"
@@ -27,6 +29,8 @@ static const sqw_registration registry[] = {
     {&sqw_sequence_pool_operator, &sqw_cpu_sequence_pool, CUDA(sqw_cuda_sequence_pool)},
     {&sqw_resample_operator, &sqw_cpu_resample, NULL},
     {&sqw_activation_operator, &sqw_cpu_activation, NULL},
+    {&sqw_sequence_conv_transpose_operator, &sqw_cpu_sequence_conv_transpose, NULL},
+    {&sqw_sequence_norm_operator, &sqw_cpu_sequence_norm, NULL},
 };
 
 static sqw_status find(const char *name, const sqw_registration **found)
@@ -109,6 +113,17 @@ sqw_status sqw_sequence_conv_create(const sqw_sequence_conv_options *options, sq
 sqw_status sqw_activation_create(const sqw_activation_options *options, sqw_plan **plan)
 {
     return create("activation", (sqw_request){.options = options}, plan);
+}
+
+sqw_status sqw_sequence_conv_transpose_create(const sqw_sequence_conv_transpose_options *options,
+                                              sqw_plan **plan)
+{
+    return create("sequence_conv_transpose", (sqw_request){.options = options}, plan);
+}
+
+sqw_status sqw_sequence_norm_create(const sqw_sequence_norm_options *options, sqw_plan **plan)
+{
+    return create("sequence_norm", (sqw_request){.options = options}, plan);
 }
 
 sqw_status sqw_sequence_pool_create(const sqw_sequence_pool_options *options, sqw_plan **plan)

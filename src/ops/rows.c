@@ -1,5 +1,24 @@
 #include "ops/rows.h"
 
+sqw_status sqw_describe_convolution(const sqw_problem *problem, sqw_dtype dtype, int64_t channels,
+                                    int64_t filters, const sqw_tensor *input,
+                                    sqw_shape_rule *output)
+{
+    if (input->dtype != dtype)
+        return sqw_fail(SQW_INVALID_TYPE, "input is %s, but must be %s like the weight",
+                        sqw_dtype_name(input->dtype), sqw_dtype_name(dtype));
+    SQW_TRY(sqw_check_rows(input));
+    const int time = input->rank - 2;
+    if (input->shape[time + 1] != channels)
+        return sqw_invalid("input has shape %s, but the weight takes %" PRId64
+                           " channels, on the last axis",
+                           sqw_shape_text(input).text, channels);
+    *output = sqw_leading_axes(dtype, time);
+    sqw_append_time_axis(output, problem, time);
+    sqw_append_fixed_axis(output, filters);
+    return SQW_OK;
+}
+
 sqw_status sqw_describe_any_rows(const sqw_tensor *input, int64_t channels, sqw_shape_rule *output)
 {
     SQW_TRY(sqw_check_float32_or_64("input", input));

@@ -26,6 +26,11 @@ static inline sqw_status sqw_check_rows(const sqw_tensor *input)
                                       : "[time, channels] or [batch, time, channels]");
 }
 
+/* Rows of `channels` become rows of `filters`, as many as problem->length says. */
+sqw_status sqw_describe_convolution(const sqw_problem *problem, sqw_dtype dtype, int64_t channels,
+                                    int64_t filters, const sqw_tensor *input,
+                                    sqw_shape_rule *output);
+
 /* For the operators whose result has their input's type and shape, where [T] is rows of one
  * channel. `channels` is SQW_AUTO for any. */
 sqw_status sqw_describe_any_rows(const sqw_tensor *input, int64_t channels, sqw_shape_rule *output);

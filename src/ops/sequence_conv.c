@@ -2,22 +2,19 @@
 
 #include "base/memory.h"
 #include "ops/activations.h"
+#include "ops/parameters.h"
 #include "ops/rows.h"
 #include "ops/transform.h"
 #include "seqwave/sequence_conv.h"
 
-enum { MAX_TAPS = 1 << 20 }; /* a thread's workspace holds a dozen input rows for each */
-
 typedef sqw_sequence_conv_options options_type;
-
-enum { TRAINED = SQW_OPTION_PER_RUN | SQW_OPTION_HAS_GRADIENT };
 
 static const sqw_option option_table[] = {
     {SQW_OPTION(weight, "[F, K/groups, N], or Paddle's [F*K/groups, N]"),
-     SQW_ARRAY("weight", SQW_OPTION_REQUIRED | TRAINED)},
-    {SQW_OPTION(bias, "[N]"), SQW_ARRAY("bias", SQW_OPTION_NULLABLE | TRAINED)},
+     SQW_ARRAY("weight", SQW_OPTION_REQUIRED | SQW_TRAINED)},
+    {SQW_OPTION(bias, "[N]"), SQW_ARRAY("bias", SQW_OPTION_NULLABLE | SQW_TRAINED)},
     {SQW_OPTION(padding_data, "rows to read outside a sequence in place of zeros"),
-     SQW_ARRAY("padding_data", SQW_OPTION_NULLABLE | TRAINED)},
+     SQW_ARRAY("padding_data", SQW_OPTION_NULLABLE | SQW_TRAINED)},
     {SQW_OPTION(channels, "K, which a weight of rank 2 does not tell"),
      SQW_INTEGER(1, SQW_MAX_SIZE), SQW_NULLABLE},
     {SQW_OPTION(padding_start, "the first tap's row; unless given, -(span/2)"),
@@ -66,14 +63,6 @@ sqw_tensor sqw_weight_by_taps(const sqw_conv_problem *problem, const sqw_tensor 
     return view;
 }
 
-static sqw_status check_divisible(const char *name, int64_t count, int64_t groups)
-{
-    if (count % groups)
-        return sqw_invalid("groups is %" PRId64 ", but must divide the %" PRId64 " %s", groups,
-                           count, name);
-    return SQW_OK;
-}
-
 static sqw_status read_channels(sqw_conv_problem *conv, const options_type *options)
 {
     const sqw_tensor *weight = options->weight;
@@ -86,7 +75,7 @@ static sqw_status read_channels(sqw_conv_problem *conv, const options_type *opti
         conv->channels = sqw_size_product(weight->shape[1], conv->groups);
     }
     SQW_TRY(sqw_check_range("channels", conv->channels, 1, SQW_MAX_SIZE));
-    SQW_TRY(check_divisible("channels", conv->channels, conv->groups));
+    SQW_TRY(sqw_check_divisible("channels", conv->channels, conv->groups));
 
     const int64_t per_group = conv->channels / conv->groups;
     if (weight->rank == 2 ? weight->shape[0] % per_group != 0 : weight->shape[1] != per_group)
@@ -112,14 +101,14 @@ static sqw_status read_sizes(sqw_conv_problem *conv, const options_type *options
     conv->filters = weight->shape[weight->rank - 1];
     SQW_TRY(read_channels(conv, options));
     conv->taps.count = weight->shape[0] / (weight->rank == 2 ? conv->channels / conv->groups : 1);
-    return check_divisible("filters", conv->filters, conv->groups);
+    return sqw_check_divisible("filters", conv->filters, conv->groups);
 }
 
 static sqw_status read_taps(sqw_taps *taps, const options_type *options)
 {
-    if (taps->count > MAX_TAPS)
+    if (taps->count > SQW_MAX_TAPS)
         return sqw_invalid("weight has %" PRId64 " taps, but may have at most %d", taps->count,
-                           MAX_TAPS);
+                           SQW_MAX_TAPS);
     if (options->dilation > SQW_MAX_SIZE / taps->count)
         return sqw_invalid("dilation is %" PRId64 " with %" PRId64
                            " taps, but their product may be at most 2^56",
@@ -130,36 +119,6 @@ static sqw_status read_taps(sqw_taps *taps, const options_type *options)
     taps->start = options->padding_start == SQW_AUTO ? -(span / 2) : options->padding_start;
     taps->end = options->padding_end == SQW_AUTO ? taps->start + span - 1 : options->padding_end;
     return SQW_OK;
-}
-
-/* Gives `own`, of rank 3 at most, a copy of a tensor of its shape. */
-static sqw_status copy_array(sqw_tensor *own, const sqw_tensor *given)
-{
-    const size_t size = sqw_dtype_size(own->dtype);
-    char *to = own->data = sqw_alloc(sqw_element_count(own), size);
-    if (!to)
-        return SQW_OUT_OF_MEMORY;
-    int64_t shape[3] = {1, 1, 1}, strides[3] = {0};
-    for (int axis = 0; axis < given->rank; axis++) {
-        shape[3 - given->rank + axis] = given->shape[axis];
-        strides[3 - given->rank + axis] = given->strides[axis] * (int64_t)size;
-    }
-    const int64_t run = strides[2] == (int64_t)size ? shape[2] : 1;
-    for (int64_t i = 0; i < shape[0]; i++)
-        for (int64_t j = 0; j < shape[1]; j++)
-            for (int64_t k = 0; k < shape[2]; k += run, to += run * size)
-                memcpy(to, (char *)given->data + (i * strides[0] + j * strides[1] + k * strides[2]),
-                       run * size);
-    return SQW_OK;
-}
-
-static sqw_status keep_array(const char *name, sqw_tensor *own, const sqw_tensor *given)
-{
-    if (!given)
-        return SQW_OK;
-    SQW_TRY(sqw_check_host_array(name, given));
-    SQW_TRY(sqw_check_shape(name, given, own));
-    return copy_array(own, given);
 }
 
 static sqw_status check_zero_padding(const char *name, const sqw_conv_problem *conv,
@@ -213,9 +172,9 @@ static sqw_status init(sqw_problem *problem, void *given)
     conv->padding_data =
         sqw_matrix(NULL, conv->dtype, sqw_padding_rows(&conv->taps), conv->channels);
     const sqw_tensor weight = sqw_weight_by_taps(conv, options->weight);
-    SQW_TRY(keep_array("weight", &conv->weight, weight.data ? &weight : NULL));
-    SQW_TRY(keep_array("bias", &conv->bias, options->bias));
-    return keep_array("padding_data", &conv->padding_data, options->padding_data);
+    SQW_TRY(sqw_keep_array("weight", &conv->weight, weight.data ? &weight : NULL));
+    SQW_TRY(sqw_keep_array("bias", &conv->bias, options->bias));
+    return sqw_keep_array("padding_data", &conv->padding_data, options->padding_data);
 }
 
 static void release(sqw_problem *problem)
@@ -229,19 +188,8 @@ static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
                            sqw_shape_rule *output)
 {
     const sqw_conv_problem *conv = conv_of(problem);
-    if (input->dtype != conv->dtype)
-        return sqw_fail(SQW_INVALID_TYPE, "input is %s, but must be %s like the weight",
-                        sqw_dtype_name(input->dtype), sqw_dtype_name(conv->dtype));
-    SQW_TRY(sqw_check_rows(input));
-    const int time = input->rank - 2;
-    if (input->shape[time + 1] != conv->channels)
-        return sqw_invalid("input has shape %s, but the weight takes %" PRId64
-                           " channels, on the last axis",
-                           sqw_shape_text(input).text, conv->channels);
-    *output = sqw_leading_axes(conv->dtype, time);
-    sqw_append_time_axis(output, problem, time);
-    sqw_append_fixed_axis(output, conv->filters);
-    return SQW_OK;
+    return sqw_describe_convolution(problem, conv->dtype, conv->channels, conv->filters, input,
+                                    output);
 }
 
 static sqw_status check_like(const char *name, const sqw_tensor *given, const sqw_tensor *own)

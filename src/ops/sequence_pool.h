@@ -10,7 +10,8 @@ typedef enum sqw_pool_type {
     SQW_POOL_SQRT,
     SQW_POOL_MAX,
     SQW_POOL_FIRST,
-    SQW_POOL_LAST
+    SQW_POOL_LAST,
+    SQW_POOL_STD
 } sqw_pool_type;
 
 /* The type is each input's own. */

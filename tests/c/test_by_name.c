@@ -70,9 +70,14 @@ static void the_tables_have_the_defaults_of_the_headers(void **state)
     assert_same_defaults(sequence_conv, options.weight = weight, sqw_array_value("weight", weight));
     assert_same_defaults(sequence_pool, options.pool_type = "max",
                          sqw_text_value("pool_type", "MAX"));
-    if (on_cpu())
-        assert_same_defaults(resample, (options.orig_rate = 3, options.new_rate = 2),
-                             sqw_integer_value("orig_rate", 3), sqw_integer_value("new_rate", 2));
+    if (!on_cpu())
+        return;
+    assert_same_defaults(activation, options.act = "elu", sqw_text_value("act", "elu"));
+    assert_same_defaults(sequence_conv_transpose, options.weight = weight,
+                         sqw_array_value("weight", weight));
+    assert_same_defaults(sequence_norm, options.kind = "layer", sqw_text_value("kind", "layer"));
+    assert_same_defaults(resample, (options.orig_rate = 3, options.new_rate = 2),
+                         sqw_integer_value("orig_rate", 3), sqw_integer_value("new_rate", 2));
 }
 
 static void values_of_each_type_reach_the_result(void **state)

@@ -113,6 +113,29 @@ static void random_batches_match_the_definition(void **state)
     }
 }
 
+static void std_matches_its_definition_in_any_layout(void **state)
+{
+    (void)state;
+    if (!on_cpu()) {
+        sqw_plan *plan;
+        assert_refused(try_create("std", 0, &plan), SQW_UNSUPPORTED, "pool_type=std");
+        return;
+    }
+    const sqw_tensor *rows = tensor_of(SQW_FLOAT32, SHAPE(4, 1), VALUES(1e6 + 1, 1e6 + 5, 7, 7));
+    assert_values(
+        run_forward(pool_plan("std", 9), as_ragged(rows, OFFSETS(0, 2, 2, 4)), CONTIGUOUS), 0,
+        VALUES(2, 9, 0));
+    for (int64_t round = 0; round < rounds(40); round++) {
+        const int64_t columns = one_in(6) ? random_int(120, 1100) : random_width();
+        const sqw_tensor *input = random_rows(SQW_FLOAT32, columns, columns < 100 ? 200 : 9);
+        check_on_every_tier("std", input);
+        assert_same_bits(run_forward(pool_plan("std", 0), input, CONTIGUOUS),
+                         run_forward(pool_plan("std", 0), copy_of(input, STRIDED), CONTIGUOUS));
+        release_all();
+    }
+    check_on_every_tier("std", random_tensor(SQW_FLOAT64, SHAPE(3, 50, 300), STRIDED));
+}
+
 static sqw_tensor *flattened(const sqw_tensor *tensor, int64_t columns)
 {
     const void *data = copy_of(tensor, CONTIGUOUS)->data;
@@ -226,6 +249,7 @@ int main(int argc, char **argv)
         TEST(dense_input_loses_its_time_axis),
         TEST(the_first_of_equal_maxima_takes_the_gradient_and_a_nan_wins),
         TEST(random_batches_match_the_definition),
+        TEST(std_matches_its_definition_in_any_layout),
         TEST(the_rows_of_a_ragged_batch_may_have_any_shape),
         TEST(the_layout_changes_no_bit),
         TEST(a_long_sum_does_not_drift),

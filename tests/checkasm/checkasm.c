@@ -229,6 +229,7 @@ int main(int argc, char **argv)
     check_activations();
     check_matrix();
     check_spectral();
+    check_norm();
     check_pool();
     check_resample();
     check_pad();

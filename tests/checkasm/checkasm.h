@@ -17,6 +17,7 @@ void check_activations(void);
 void check_conv(void);
 void check_matrix(void);
 void check_pad(void);
+void check_norm(void);
 void check_pool(void);
 void check_resample(void);
 void check_spectral(void);

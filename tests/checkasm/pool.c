@@ -36,6 +36,8 @@ void check_pool(void)
     check_kernel("pool_average_time_minor", pool, &(pool_config){SQW_POOL_AVERAGE, false, true});
     check_kernel("pool_average_time_minor_backward", pool,
                  &(pool_config){SQW_POOL_AVERAGE, true, true});
+    check_kernel("pool_std", pool, &(pool_config){SQW_POOL_STD, false, false});
+    check_kernel("pool_std_backward", pool, &(pool_config){SQW_POOL_STD, true, false});
     check_kernel("pool_max", pool, &(pool_config){SQW_POOL_MAX, false, false});
     check_kernel("pool_max_backward", pool, &(pool_config){SQW_POOL_MAX, true, false});
     check_kernel("pool_max_time_minor", pool, &(pool_config){SQW_POOL_MAX, false, true});

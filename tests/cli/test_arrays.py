@@ -48,6 +48,20 @@ def test_resample_takes_the_options_of_its_table():
     assert "orig_rate is 0" in refusal("resample a.npy --orig-rate 0 --new-rate 8 -o b", status=2)
 
 
+def test_the_layers_take_the_options_of_their_tables():
+    np.save("a.npy", x := noise(9, 3))
+    np.save("w.npy", weight := noise(4, 3, 3))
+    np.save("b.npy", bias := noise(3))
+    expected = sw.sequence_conv_transpose(x, weight, bias, stride=2, padding=1)
+    options = "--weight w.npy --bias b.npy --stride 2 --padding 1"
+    assert_same_bits(result(f"conv-transpose a.npy {options}"), expected)
+    assert_same_bits(
+        result("activation a.npy --act celu --act-param 2"), sw.Activation("celu", 2)(x)
+    )
+    expected = sw.sequence_norm(sw.Ragged(x, [0, 4, 9]), "instance", bias).values
+    assert_same_bits(result("norm a.npy --offsets 0,4,9 --kind instance --weight b.npy"), expected)
+
+
 def test_other_writers_headers_are_read():
     header = '{"shape":(3L,),"fortran_order":False,"descr":"<f8"}\n'  # and the data is not aligned
     content = with_header(header, np.arange(3.0).tobytes())

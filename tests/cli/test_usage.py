@@ -12,6 +12,7 @@ import seqwave as sw
 
 # These have examples and sections in the manual. Any other operator is a command without them.
 COMMANDS = ["features", "stft", "istft", "resample", "pad", "conv", "pool", "info"]
+COMMANDS += ["conv-transpose", "activation", "norm"]
 
 
 def help_of(command):

@@ -106,28 +106,17 @@ static const sqw_tensor *choose_optional(sqw_tensor model)
     return choose(3) == 1 ? choose_tensor(model) : NULL;
 }
 
+static const char *choose_activation(void)
+{
+    const char *const *names = sqw_option_at(sqw_find_operator("activation"), 0)->choices;
+    int count = 0;
+    while (names[count])
+        count++;
+    return choose_name(choose(4) ? names[choose(count)] : NULL);
+}
+
 static sqw_status fuzz_sequence_conv(sqw_plan **plan, sqw_args *args)
 {
-    static const char *const acts[] = {NULL,
-                                       "relu",
-                                       "relu6",
-                                       "leaky_relu",
-                                       "elu",
-                                       "sigmoid",
-                                       "hard_sigmoid",
-                                       "tanh",
-                                       "stanh",
-                                       "gelu",
-                                       "silu",
-                                       "hard_swish",
-                                       "softplus",
-                                       "softsign",
-                                       "exp",
-                                       "tanh_shrink",
-                                       "hard_shrink",
-                                       "softshrink",
-                                       "thresholded_relu",
-                                       "softmax"};
     static const double act_param = 0.3;
     const sqw_dtype dtype = choose_real();
     const int64_t groups = 1 + choose(choose(4) == 1 ? 20 : 2), taps = choose_size(1, 5);
@@ -143,7 +132,7 @@ static sqw_status fuzz_sequence_conv(sqw_plan **plan, sqw_args *args)
     options.dilation = choose_size(1, 3);
     options.padding_start = choose(2) ? choose_like(-before) : choose_or_auto(-8, 8);
     options.padding_end = choose(2) ? choose_like(after) : choose_or_auto(-8, 8);
-    options.act = choose_name(choose(4) ? CHOOSE_FROM(acts) : NULL);
+    options.act = choose_activation();
     options.algorithm = choose_name(choose(2) ? "fast" : "direct");
     options.pad_mode = choose_name(choose(2) ? "constant" : CHOOSE_FROM(pad_modes));
     options.act_param = rarely() ? &act_param : NULL;
@@ -163,9 +152,65 @@ static sqw_status fuzz_sequence_conv(sqw_plan **plan, sqw_args *args)
     return sqw_sequence_conv_create(&options, plan);
 }
 
+static sqw_status fuzz_sequence_conv_transpose(sqw_plan **plan, sqw_args *args)
+{
+    const sqw_dtype dtype = choose_real();
+    const int64_t groups = choose(3) == 1 ? 2 + choose(8) : 1, stride = choose_size(1, 4);
+    const int64_t least = groups == 1 && choose(4) == 1 ? 40 : 1; /* enough for Winograd's method */
+    const int64_t taps = choose_size(1, 9), inputs = least + choose(6);
+    const int64_t filters = groups * (least + choose(groups > 1 ? 2 : 20));
+
+    sqw_sequence_conv_transpose_options options = sqw_sequence_conv_transpose_defaults();
+    options.groups = choose_like(groups);
+    options.stride = stride;
+    options.dilation = choose(2) ? 1 : choose_size(1, 3);
+    options.padding = choose_size(0, 8);
+    options.padding_end = choose_or_auto(0, 8);
+    options.output_padding = choose(2) ? 0 : choose_size(0, 3);
+    options.act = choose_activation();
+    options.algorithm = choose_name(choose(2) ? "fast" : "direct");
+    const sqw_tensor weight = sqw_dense(NULL, dtype, SHAPE(taps, inputs, filters));
+    const sqw_tensor bias = sqw_vector(NULL, dtype, filters);
+    options.weight = choose_tensor(weight);
+    options.bias = choose_optional(bias);
+    if (choose(2)) {
+        args->weight = choose_tensor(weight);
+        args->bias = choose_optional(bias);
+    }
+    const int64_t rows = choose_size(0, 30);
+    args->input = choose_input(dtype, SHAPE(rows, groups * inputs));
+    return sqw_sequence_conv_transpose_create(&options, plan);
+}
+
+static sqw_status fuzz_activation(sqw_plan **plan, sqw_args *args)
+{
+    const int64_t shape[] = {choose_size(0, 80), choose_size(0, 40)};
+    sqw_activation_options options = sqw_activation_defaults();
+    options.act = choose_activation();
+    options.channels = choose(2) ? choose_like(shape[1]) : SQW_AUTO;
+    args->input = choose_input(choose_real(), choose(4) ? 2 : 1, shape);
+    return sqw_activation_create(&options, plan);
+}
+
+static sqw_status fuzz_sequence_norm(sqw_plan **plan, sqw_args *args)
+{
+    const int64_t shape[] = {choose_size(0, 150), choose_size(0, 70)};
+    const sqw_tensor row = sqw_vector(NULL, choose_real(), shape[1]);
+    sqw_sequence_norm_options options = sqw_sequence_norm_defaults();
+    options.kind = choose_name(choose(2) ? "layer" : "instance");
+    options.channels = choose(2) ? choose_like(shape[1]) : SQW_AUTO;
+    options.epsilon *= choose(4);
+    options.weight = choose_optional(row);
+    options.bias = choose_optional(row);
+    args->weight = choose_optional(row);
+    args->bias = choose_optional(row);
+    args->input = choose_input(row.dtype, choose(4) ? 2 : 1, shape);
+    return sqw_sequence_norm_create(&options, plan);
+}
+
 static sqw_status fuzz_sequence_pool(sqw_plan **plan, sqw_args *args)
 {
-    static const char *const types[] = {"sum", "average", "sqrt", "max", "first", "last"};
+    static const char *const types[] = {"sum", "average", "sqrt", "max", "first", "last", "std"};
     sqw_sequence_pool_options options = sqw_sequence_pool_defaults();
     options.pool_type = choose_name(CHOOSE_FROM(types));
     const int64_t rows = choose_size(0, 60), columns = choose_size(0, 70);
@@ -197,9 +242,15 @@ static sqw_status fuzz_resample(sqw_plan **plan, sqw_args *args)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static sqw_status (*const operators[])(sqw_plan **, sqw_args *) = {
-        fuzz_mirror_pad,    fuzz_stft,          fuzz_istft,
-        fuzz_sequence_conv, fuzz_sequence_pool, fuzz_resample};
+    static sqw_status (*const operators[])(sqw_plan **, sqw_args *) = {fuzz_mirror_pad,
+                                                                       fuzz_stft,
+                                                                       fuzz_istft,
+                                                                       fuzz_sequence_conv,
+                                                                       fuzz_sequence_conv_transpose,
+                                                                       fuzz_activation,
+                                                                       fuzz_sequence_norm,
+                                                                       fuzz_sequence_pool,
+                                                                       fuzz_resample};
     start_choices(data, size);
     REQUIRE(sqw_set_isa(choose(2) ? "generic" : NULL) == SQW_OK);
     sqw_plan *plan;

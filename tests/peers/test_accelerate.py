@@ -42,6 +42,10 @@ def layer(cls=nn.Conv1d, **options):
     return cls(**{"in_channels": 48, "out_channels": 64, "kernel_size": 3} | options)
 
 
+def upsampling(**options):
+    return layer(nn.ConvTranspose1d, kernel_size=4, stride=2, padding=1, **options)
+
+
 def twins(make=layer, algorithm="fast"):
     """An accelerated model, and the same as it was."""
     models = []
@@ -220,6 +224,26 @@ class Doubled(nn.Conv1d):
         return super()._conv_forward(x, 2 * weight, bias)
 
 
+@pytest.mark.parametrize("wrap", [lambda m: m, utils.weight_norm, parametrizations.weight_norm])
+def test_a_transposed_convolution_and_its_gradients(wrap, runs):
+    x, results = clip(2), []
+    for model in twins(lambda: wrap(upsampling(output_padding=1))):
+        y = model(x)
+        results.append([y, *torch.autograd.grad(y.square().sum(), [x, *model.parameters()])])
+    assert runs == ["forward", "backward"]
+    for actual, expected in zip(*results, strict=True):
+        assert_close(actual, expected)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
+def test_a_copy_of_a_transposed_convolution_has_its_own_weight(clone, runs):
+    (ours, theirs), x = twins(upsampling), clip()
+    copied = clone(ours)
+    nn.init.zeros_(ours.weight)
+    assert_close(copied(x), theirs(x))
+    assert runs == ["forward"]
+
+
 def under_autocast(model, x):
     with torch.autocast("cpu"):
         return model(x)
@@ -229,7 +253,11 @@ def under_autocast(model, x):
     ("make", "call"),
     [
         (lambda: layer(Doubled), lambda m, x: m(x)),
-        (lambda: layer(nn.ConvTranspose1d), lambda m, x: m(x)),
+        (lambda: upsampling(groups=2), lambda m, x: m(x)),
+        (upsampling, lambda m, x: m(x, [2 * ROWS + 1])),
+        (upsampling, under_autocast),
+        (upsampling, lambda m, x: torch.compile(m, backend="aot_eager", fullgraph=True)(x)),
+        (upsampling, lambda m, x: torch.export.export(m, (x,)).module()(x)),
         (lambda: layer(kernel_size=1), lambda m, x: m(x)),
         (lambda: nn.Conv1d(1, 64, 7), lambda m, x: m(x.reshape(1, 1, -1))),
         (lambda: layer(padding=1, padding_mode="circular"), lambda m, x: m(x)),
@@ -252,8 +280,9 @@ def test_left_to_torch(make, call, runs):
 
 
 @pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
-def test_torchscript(runs):
-    (ours, theirs), x = twins(), clip(1)
+@pytest.mark.parametrize("make", [layer, upsampling])
+def test_torchscript(make, runs):
+    (ours, theirs), x = twins(make), clip(1)
     for scripted in (torch.jit.script(ours), torch.jit.trace(ours, x, check_trace=False)):
         assert torch.equal(scripted(x), theirs(x))
     assert not runs

@@ -24,6 +24,12 @@ CALLS = {
     "resample": (lambda x: sw.resample(x, 5, 3, "torchaudio", rolloff=0.9), ()),
     "features": (MELS, ()),
     "sequence_conv": (lambda x: sw.sequence_conv(x, WEIGHT, padding_data=PADDING, act="elu"), (2,)),
+    "sequence_conv_transpose": (
+        lambda x: sw.sequence_conv_transpose(x, WEIGHT.reshape(-1, 2, WEIGHT.shape[-1]), stride=3),
+        (2,),
+    ),
+    "activation": (sw.Activation("mish"), (2,)),
+    "sequence_norm": (lambda x: sw.sequence_norm(x, "instance", epsilon=0.1), (2,)),
     "sequence_pool": (lambda x: sw.sequence_pool(x, "sqrt"), (2,)),
 }
 

@@ -36,6 +36,13 @@ CALLS = {
         (9, 2),
         "float32",
     ),
+    "sequence_conv_transpose": (
+        {"weight": WEIGHT, "stride": 2},
+        lambda x: sw.sequence_conv_transpose(x, WEIGHT, stride=2),
+        (9, 2),
+        "float32",
+    ),
+    "sequence_norm": ({"kind": "layer"}, lambda x: sw.sequence_norm(x, "layer"), (9, 3), "float64"),
     "sequence_pool": (
         {"pool_type": "max"},
         lambda x: sw.sequence_pool(x, "max"),

@@ -96,6 +96,33 @@ static sqw_status create_activation(const specimen *self, sqw_plan **plan)
     return sqw_activation_create(&options, plan);
 }
 
+static sqw_status create_conv_transpose(const specimen *self, sqw_plan **plan)
+{
+    enum { MOST_TAPS = 8 };
+    float values[MOST_TAPS * CHANNELS * CHANNELS];
+    for (int64_t i = 0; i < COUNT(values); i++)
+        values[i] = (float)(i * i % 251 - 125) / 256;
+    const sqw_tensor weight = sqw_dense(values, SQW_FLOAT32, SHAPE(MOST_TAPS, CHANNELS, CHANNELS));
+    const sqw_tensor bias = sqw_vector(values, SQW_FLOAT32, CHANNELS);
+
+    sqw_sequence_conv_transpose_options options = sqw_sequence_conv_transpose_defaults();
+    options.weight = &weight;
+    options.bias = &bias;
+    options.stride = self->size;
+    options.padding = 3;
+    options.act = "leaky_relu";
+    options.algorithm = self->choice;
+    return sqw_sequence_conv_transpose_create(&options, plan);
+}
+
+static sqw_status create_norm(const specimen *self, sqw_plan **plan)
+{
+    sqw_sequence_norm_options options = sqw_sequence_norm_defaults();
+    options.kind = self->choice;
+    options.channels = self->columns;
+    return sqw_sequence_norm_create(&options, plan);
+}
+
 static const specimen specimens[] = {
     {"mirror_pad", create_mirror_pad, "reflect", 0, 7, 50, SQW_FLOAT32, false},
     {"stft", create_stft, "hamming", 420, 0, 4000, SQW_FLOAT32, true},
@@ -116,6 +143,12 @@ static const specimen specimens[] = {
     {"sequence_conv", create_sequence_conv, NULL, CHANNELS, CHANNELS, 50, SQW_FLOAT32, true},
     {"activation", create_activation, "mish", 0, 21, 50, SQW_FLOAT32, true},
     {"activation", create_activation, "log_softmax", 0, 37, 50, SQW_FLOAT32, true},
+    {"sequence_conv_transpose", create_conv_transpose, "fast", 2, CHANNELS, 30, SQW_FLOAT32, true},
+    {"sequence_conv_transpose", create_conv_transpose, "direct", 3, CHANNELS, 20, SQW_FLOAT32,
+     true},
+    {"sequence_norm", create_norm, "layer", 0, 37, 50, SQW_FLOAT32, true},
+    {"sequence_norm", create_norm, "instance", 0, 70, 50, SQW_FLOAT64, false},
+    {"sequence_pool", create_sequence_pool, "std", 0, 21, 50, SQW_FLOAT32, false},
     {"sequence_pool", create_sequence_pool, "sqrt", 0, 21, 50, SQW_FLOAT32, false},
     {"sequence_pool", create_sequence_pool, "max", 0, 21, 50, SQW_FLOAT64, false},
     {"resample", create_resample, "hq", 44100, 0, 4000, SQW_FLOAT32, true},
@@ -124,8 +157,11 @@ static const specimen specimens[] = {
 
 static bool runs_on_cuda(const specimen *self)
 {
+    if (self->create == create_sequence_pool)
+        return strcmp(self->choice, "std") != 0;
     return self->create != create_resample && self->create != create_cepstra &&
-           self->create != create_activation;
+           self->create != create_activation && self->create != create_conv_transpose &&
+           self->create != create_norm;
 }
 
 const specimen *next_specimen(const specimen *previous)

@@ -13,7 +13,7 @@ struct specimen {
     const char *name;
     sqw_status (*create)(const specimen *self, sqw_plan **plan); /* leaves the arena alone */
     const char *choice; /* the mode, window, preset, activation, pool type or method */
-    int64_t size;       /* n_fft, the groups of a convolution, or the rate to resample from */
+    int64_t size;       /* n_fft, a convolution's groups or stride, or the rate to resample from */
     int64_t columns;    /* of the input; 0 for samples */
     int64_t rows;       /* of input that give some tens of output rows */
     sqw_dtype dtype;

@@ -13,6 +13,7 @@ from seqwave.torch import _routing as _routing
 from seqwave.torch._accelerate import accelerate
 from seqwave.torch._batches import collate, from_nested, to_nested
 from seqwave.torch._convolution import SequenceConv
+from seqwave.torch._layers import SequenceConvTranspose, SequenceNorm
 from seqwave.torch._modules import Activation, Features, MirrorPad, Resample, SequencePool, Stft
 
 torch.serialization.add_safe_globals([Ragged])
@@ -23,6 +24,8 @@ __all__ = [
     "MirrorPad",
     "Resample",
     "SequenceConv",
+    "SequenceConvTranspose",
+    "SequenceNorm",
     "SequencePool",
     "Stft",
     "accelerate",

@@ -1,8 +1,9 @@
-"""Makes the `Conv1d` layers of an existing model compute through seqwave.
+"""Makes the 1-D convolutions of an existing model compute through seqwave.
 
 `Conv1d.forward` hands its input, weight and bias to `_conv_forward`, which a layer gets as an
 attribute of its own here. So its class, hooks and parametrizations need not know. Whatever seqwave
 would not do faster, or not do as torch does, goes to the class's method as before.
+`ConvTranspose1d` has no such method, so its `forward` is replaced.
 """
 
 from __future__ import annotations
@@ -10,8 +11,10 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import types
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
 
 import torch
 
@@ -20,6 +23,7 @@ from seqwave import _core
 from seqwave._convolution import PAD_MODES, Conv1d
 from seqwave._frameworks import CPU, Array
 from seqwave._operator import Operator
+from seqwave._transposed import ConvTranspose1d
 from seqwave.torch import _framework
 from seqwave.torch._routing import _is_intercepted
 
@@ -38,17 +42,20 @@ LEAST_DEPTH = 64
 TUNED_DEPTHWISE_TAPS = 13
 # Up to this many input elements, torch calls a plain GEMM and has less overhead than seqwave.
 SMALL_INPUT = 20480
+# The input rows that pay for packing a transposed convolution's weight.
+TRANSPOSED_ROWS = 256
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _torch_conv_forward = torch.nn.Conv1d._conv_forward
+_torch_transposed_forward = torch.nn.ConvTranspose1d.forward
 
 
 def accelerate(model: Model, algorithm: str = "fast") -> Model:
-    """Makes the `Conv1d` layers of `model` compute through seqwave, in place, and returns it.
+    """Makes the 1-D convolutions of `model` compute through seqwave, in place, and returns it.
 
-    The model is called, trained, copied and saved as before. Each call of a layer is left to torch
-    if that is faster, if it is not in float32 on the CPU, or if it is being traced or compiled.
-    Transposed convolutions are left to torch too.
+    Those are its `Conv1d` and `ConvTranspose1d` layers. The model is called, trained, copied and
+    saved as before. Each call of a layer is left to torch if that is faster, if it is not in
+    float32 on the CPU, or if it is being traced or compiled.
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model is of type {type(model).__name__}, but must be a torch.nn.Module")
@@ -56,11 +63,15 @@ def accelerate(model: Model, algorithm: str = "fast") -> Model:
     for layer in model.modules():
         if isinstance(layer, torch.nn.Conv1d) and _is_replaceable(layer._conv_forward):
             layer._conv_forward = ConvForward(layer, algorithm)
+        elif isinstance(layer, torch.nn.ConvTranspose1d) and _is_replaceable(layer.forward):
+            layer.forward = TransposedForward(layer, algorithm)
     return model
 
 
 def _is_replaceable(method: object) -> bool:
-    return isinstance(method, ConvForward) or getattr(method, "__func__", 0) is _torch_conv_forward
+    function = getattr(method, "__func__", None)
+    is_ours = isinstance(method, ConvForward | TransposedForward)
+    return is_ours or function in (_torch_conv_forward, _torch_transposed_forward)
 
 
 class ConvForward:
@@ -78,10 +89,39 @@ class ConvForward:
             except TypeError:  # A list, which torch takes for a tuple, cannot be the cache's key.
                 kernel = None
             if kernel and (shape := kernel.output_shape(input, bias)):
-                if torch.is_grad_enabled():
-                    return _Convolution.apply(kernel, shape, input, weight, bias)
-                return kernel.forward(shape, input, weight, bias)
+                return kernel(shape, input, weight, bias)
         return _torch_conv_forward(layer, input, weight, bias)
+
+
+class TransposedForward:
+    """A layer's `forward`. Pickled models name this class and hold its attributes."""
+
+    def __init__(self, layer: Any, algorithm: str) -> None:
+        self.layer, self.algorithm = layer, algorithm
+
+    def __getattr__(self, name: str) -> Any:
+        """Shows torch's own method to what reads source code, as TorchScript does."""
+        if name == "__wrapped__":
+            return types.MethodType(_torch_transposed_forward, self.layer)
+        if name in ("__name__", "__code__", "__globals__", "__closure__", "__annotations__"):
+            return getattr(_torch_transposed_forward, name)
+        raise AttributeError(name)
+
+    def __call__(self, input: Array, output_size: Sequence[int] | None = None) -> Array:
+        layer = self.layer
+        is_usual = output_size is None and layer.padding_mode == "zeros"
+        if not (is_usual and _is_large(input) and _are_plain(input)):
+            return _torch_transposed_forward(layer, input, output_size)
+        # A parametrization runs each time that the weight is read, so that is done only once.
+        weight, bias = layer.weight, layer.bias
+        geometry = layer.stride, layer.padding, layer.output_padding, layer.groups, layer.dilation
+        try:
+            kernel = _transposed_kernel(self.algorithm, weight.shape, *geometry)
+        except TypeError:  # as above
+            kernel = None
+        if kernel and _are_plain(weight, bias) and (shape := kernel.output_shape(input, bias)):
+            return kernel(shape, input, weight, bias)
+        return torch.conv_transpose1d(input, weight, bias, *geometry)
 
 
 def _is_large(x: Array) -> bool:
@@ -109,19 +149,23 @@ def _is_plain(x: Array) -> bool:
     )
 
 
-class _Kernel(NamedTuple):
+@dataclass(frozen=True)
+class _Kernel:
     """A plan, and what it takes to call it on torch's `[B, K, T]`."""
+
+    WEIGHT_AXES: ClassVar[tuple[int, ...]]  # which make torch's weight `[F, K, N]`
 
     plan: _core.Plan
     channels: int
     filters: int
-    span: int
-    pads: tuple[int, int]
-    stride: int
-    dilation: int
-    groups: int
-    padding_mode: str
     least_rows: int
+
+    def output_rows(self, length: int) -> int:
+        """At most 0 if torch has an error to raise."""
+        raise NotImplementedError
+
+    def with_torch(self, x: Array, weight: Array, bias: Array | None) -> Array:
+        raise NotImplementedError
 
     def output_shape(self, x: Array, bias: Array | None) -> tuple[int, ...] | None:
         """None if torch is faster, or has an error to raise."""
@@ -131,24 +175,30 @@ class _Kernel(NamedTuple):
         if bias is not None and bias.shape != (self.filters,):
             return None
         *batch, _, length = shape
-        if self.padding_mode == "reflect" and length <= max(self.pads):
-            return None
-        rows = (length + sum(self.pads) - self.span) // self.stride + 1
+        rows = self.output_rows(length)
         if rows * math.prod(batch) < self.least_rows:
             return None
         return (*batch, self.filters, rows)
 
+    def __call__(self, shape: tuple[int, ...], *tensors: Array | None) -> Array:
+        if torch.is_grad_enabled():
+            return _Convolution.apply(self, shape, *tensors)
+        return self.forward(shape, *tensors)
+
+    def _taps(self, weight: Array) -> _core.Tensor:
+        return _tensor(weight.permute(self.WEIGHT_AXES))
+
     def forward(self, shape: tuple[int, ...], x: Array, weight: Array, bias: Array | None) -> Array:
         y = _framework.empty(shape, "float32", CPU)
-        tensors = {"input": _rows(x), "weight": _taps(weight), "output": _rows(y)}
+        tensors = {"input": _rows(x), "weight": self._taps(weight), "output": _rows(y)}
         if bias is not None:
             tensors["bias"] = _tensor(bias)
         _core.run(self.plan, tensors, False)
         return y
 
     def backward(self, grad: Array, x: Array, weight: Array, wanted: Sequence[bool]) -> list[Any]:
-        tensors = {"input": _rows(x), "weight": _taps(weight), "grad_output": _rows(grad)}
-        roles = ("grad_input", x.shape, _rows), ("grad_weight", weight.shape, _taps)
+        tensors = {"input": _rows(x), "weight": self._taps(weight), "grad_output": _rows(grad)}
+        roles = ("grad_input", x.shape, _rows), ("grad_weight", weight.shape, self._taps)
         gradients: list[Array | None] = [None, None, None]
         for i, (role, shape, view) in enumerate((*roles, ("grad_bias", (self.filters,), _tensor))):
             if wanted[i]:
@@ -157,9 +207,40 @@ class _Kernel(NamedTuple):
         _core.run(self.plan, tensors, True)
         return gradients
 
+
+@dataclass(frozen=True)
+class _ConvKernel(_Kernel):
+    WEIGHT_AXES = (2, 1, 0)
+
+    span: int
+    pads: tuple[int, int]
+    stride: int
+    dilation: int
+    groups: int
+    padding_mode: str
+
+    def output_rows(self, length: int) -> int:
+        if self.padding_mode == "reflect" and length <= max(self.pads):
+            return 0
+        return (length + sum(self.pads) - self.span) // self.stride + 1
+
     def with_torch(self, x: Array, weight: Array, bias: Array | None) -> Array:
         x = torch.nn.functional.pad(x, self.pads, PAD_MODES[self.padding_mode])
         return torch.conv1d(x, weight, bias, self.stride, 0, self.dilation, self.groups)
+
+
+@dataclass(frozen=True)
+class _TransposedKernel(_Kernel):
+    WEIGHT_AXES = (2, 0, 1)
+
+    options: dict[str, int]
+    first_rows: int  # those that one input row gives
+
+    def output_rows(self, length: int) -> int:
+        return self.first_rows + (length - 1) * self.options["stride"]
+
+    def with_torch(self, x: Array, weight: Array, bias: Array | None) -> Array:
+        return torch.conv_transpose1d(x, weight, bias, **self.options)
 
 
 def _tensor(x: Array) -> _core.Tensor:
@@ -168,10 +249,6 @@ def _tensor(x: Array) -> _core.Tensor:
 
 def _rows(x: Array) -> _core.Tensor:
     return _tensor(x.mT)
-
-
-def _taps(weight: Array) -> _core.Tensor:
-    return _tensor(weight.transpose(0, 2))
 
 
 @functools.lru_cache(maxsize=CACHED_SHAPES)
@@ -188,17 +265,17 @@ def _kernel(algorithm: str, weight_shape: tuple[int, ...], *geometry: Any) -> _K
     rows = _least_rows(weight_shape, options, "Winograd" in _core.plan_text(plan))
     if rows is None or options["padding_end"] < 0:  # torch has an error for the latter.
         return None
-    return _Kernel(
+    return _ConvKernel(
         plan,
         channels * options["groups"],
         filters,
+        rows,
         (taps - 1) * options["dilation"] + 1,
         (-options["padding_start"], options["padding_end"]),
         options["stride"],
         options["dilation"],
         options["groups"],
         layer.padding_mode,
-        rows,
     )
 
 
@@ -214,6 +291,30 @@ def _least_rows(shape: tuple[int, ...], options: dict[str, Any], is_winograd: bo
         return None
     rows = FEW_ROWS if is_winograd and stride == 1 else MANY_ROWS
     return max(rows, math.prod(shape) // WEIGHTS_PER_ROW)
+
+
+@functools.lru_cache(maxsize=CACHED_SHAPES)
+def _transposed_kernel(
+    algorithm: str, weight_shape: tuple[int, ...], *geometry: Any
+) -> _Kernel | None:
+    """As `_kernel`."""
+    options = ConvTranspose1d(None, None, *geometry).options()
+    try:
+        channels, filters, taps = weight_shape
+        weight = ("weight", "float32", (taps, channels, filters))
+        operator = Operator("sequence_conv_transpose", {**options, "algorithm": algorithm})
+        plan = operator.create("float32", CPU, (weight,))
+    except (TypeError, ValueError):
+        return None
+    # With groups, no view of torch's weight is seqwave's.
+    if options["groups"] > 1 or "phases together" not in _core.plan_text(plan):
+        return None
+    if channels * taps < LEAST_DEPTH * options["stride"]:
+        return None
+    span = (taps - 1) * options["dilation"] + 1
+    first_rows = span - 2 * options["padding"] + options["output_padding"]
+    rows = TRANSPOSED_ROWS * options["stride"]
+    return _TransposedKernel(plan, channels, filters, rows, options, first_rows)
 
 
 class _Convolution(torch.autograd.Function):

@@ -132,17 +132,8 @@ class SequenceConv(torch.nn.Module):
             device="meta",  # so that no random numbers are drawn
             **found.options(taps),
         )
-        # Hooks and parametrizations name their parameters after the tensor that they compute.
-        trained = {
-            "bias" if "bias" in name else "weight"
-            for name, parameter in conv.named_parameters()
-            if parameter.requires_grad
-        }
-        arrays = {"weight": found.weight.permute(2, 1, 0).flatten(0, 1), "bias": found.bias}
-        for name, values in arrays.items():
-            if values is not None:
-                copy = values.detach().clone(memory_format=torch.contiguous_format)
-                setattr(layer, name, torch.nn.Parameter(copy, name in trained))
+        weight = found.weight.permute(2, 1, 0).flatten(0, 1)
+        copy_parameters(layer, conv, {"weight": weight, "bias": found.bias})
         return layer
 
     def forward(self, x: Batch) -> Batch:
@@ -155,6 +146,20 @@ class SequenceConv(torch.nn.Module):
     def extra_repr(self) -> str:
         sizes = f"{self.channels}, {self.num_filters}, filter_size={self.filter_size}"
         return f"{sizes}, {describe(self._options)}"
+
+
+def copy_parameters(layer: Any, conv: Any, arrays: dict[str, Array | None]) -> None:
+    """Gives `layer` copies of `arrays`, which are trained if those of `conv` are."""
+    # Hooks and parametrizations name their parameters after the tensor that they compute.
+    trained = {
+        "bias" if "bias" in name else "weight"
+        for name, parameter in conv.named_parameters()
+        if parameter.requires_grad
+    }
+    for name, values in arrays.items():
+        if values is not None:
+            copy = values.detach().clone(memory_format=torch.contiguous_format)
+            setattr(layer, name, torch.nn.Parameter(copy, name in trained))
 
 
 def _initialise(role: str, given: object, parameter: Array) -> None:

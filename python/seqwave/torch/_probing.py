@@ -1,4 +1,4 @@
-"""Finds out what a `Conv1d` computes, by calling it.
+"""Finds out what a `Conv1d` or a `ConvTranspose1d` computes, by calling it.
 
 Its attributes do not tell. A hook may renew `weight` only when the layer is called, and a subclass
 may convolve with another weight, or change the input or the result.
@@ -14,32 +14,48 @@ import torch
 
 from seqwave._convolution import Conv1d
 from seqwave._frameworks import Array
+from seqwave._transposed import ConvTranspose1d
 
 
 class _Call(NamedTuple):
     input: Array
-    arguments: Conv1d
+    arguments: Any
     output: Array
     output_version: int
 
 
 class _Recorder(torch.overrides.TorchFunctionMode):
-    """Keeps the calls of `conv1d`."""
+    """Keeps the calls of `conv1d`, or of `conv_transpose1d`."""
 
-    def __init__(self) -> None:
+    def __init__(self, transposed: bool) -> None:
         super().__init__()
+        self.function = torch.conv_transpose1d if transposed else torch.conv1d
+        self._arguments: Any = ConvTranspose1d if transposed else Conv1d
         self.calls: list[_Call] = []
 
     def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if func is torch.conv1d:
-            named = dict(zip(("input", *Conv1d._fields), args, strict=False)) | (kwargs or {})
-            self.calls.append(_Call(named.pop("input"), Conv1d(**named), result, result._version))
+        if func is self.function:
+            names = ("input", *self._arguments._fields)
+            named = dict(zip(names, args, strict=False)) | (kwargs or {})
+            x = named.pop("input")
+            self.calls.append(_Call(x, self._arguments(**named), result, result._version))
         return result
 
 
 def probe_conv1d(conv: Any) -> Conv1d:
     """The convolution that `conv` is in evaluation mode. Its buffers do not change."""
+    found: Conv1d = _probe(conv)
+    return found
+
+
+def probe_conv_transpose1d(conv: Any) -> ConvTranspose1d:
+    """Likewise."""
+    found: ConvTranspose1d = _probe(conv)
+    return found
+
+
+def _probe(conv: Any) -> Any:
     if any(map(torch.nn.parameter.is_lazy, conv.parameters())):
         raise ValueError("conv is a lazy module that has no weight yet; call it once first")
     with _evaluating(conv), torch.inference_mode(False), torch.no_grad():
@@ -47,8 +63,9 @@ def probe_conv1d(conv: Any) -> Conv1d:
         like = next(conv.parameters(), weight)  # A hook's last weight misses a later `.to()`.
         if like.is_meta:
             raise ValueError("conv is on the device meta, so its weight has no values")
-        channels, rows = weight.shape[1] * conv.groups, weight.shape[2] * conv.dilation[0]
-        rows += max(conv._reversed_padding_repeated_twice)
+        channels = weight.shape[0] if conv.transposed else weight.shape[1] * conv.groups
+        rows = weight.shape[2] * conv.dilation[0]
+        rows += (sum if conv.transposed else max)(conv._reversed_padding_repeated_twice)
         # The large input shows a clamp, and the two together a weight that follows the input.
         with torch.autocast(like.device.type, enabled=False):
             first, second = (
@@ -78,8 +95,8 @@ def _ramp(like: Array, channels: int, rows: int, peak: float) -> Array:
     return ramp.view(1, channels, rows)
 
 
-def _observe(conv: Any, x: Array) -> Conv1d:
-    recorder = _Recorder()
+def _observe(conv: Any, x: Array) -> Any:
+    recorder = _Recorder(conv.transposed)
     # The copies take what the call writes, such as the ranges that a quantiser observes.
     buffers = {name: buffer.clone() for name, buffer in conv.named_buffers()}
     try:
@@ -88,7 +105,7 @@ def _observe(conv: Any, x: Array) -> Conv1d:
     except Exception as error:
         _refuse(conv, f"cannot be called on an input of shape {list(x.shape)} ({error})")
     if len(recorder.calls) != 1:
-        _refuse(conv, f"calls conv1d {len(recorder.calls)} times")
+        _refuse(conv, f"calls {recorder.function.__name__} {len(recorder.calls)} times")
     call = recorder.calls[0]
     if result is not call.output or result._version != call.output_version:
         _refuse(conv, "changes the convolution's result")
@@ -112,5 +129,5 @@ def _equal(a: Array | None, b: Array | None) -> bool:
 def _refuse(conv: Any, deed: str) -> NoReturn:
     raise ValueError(
         f"conv, a {type(conv).__name__}, {deed}, but must be one plain convolution, with its hooks "
-        "too; make the SequenceConv from its weight, or use seqwave.torch.accelerate"
+        "too; make the plan from its weight, or use seqwave.torch.accelerate"
     )

@@ -6,6 +6,8 @@
 #include "base/parallel.h"
 #include "cpu/conv/activate.h"
 #include "cpu/conv/sequence_conv.h"
+#include "cpu/conv/weight_gradient.h"
+#include "ops/phases.h"
 
 typedef struct backward_work {
     const sqw_job *job;
@@ -33,30 +35,22 @@ static bool wants_weight_gradient(const sqw_job *job)
     return job->args.grad_weight || job->args.grad_bias;
 }
 
-/* Polyphase decomposition. An input row is read only by taps that are `period` apart, and the
- * rows that share such a set of taps, or phase, are a stride apart. The gradient of those rows
- * is a convolution of stride 1 with the phase's taps reversed. */
-static int64_t tap_period(const sqw_taps *taps)
+static sqw_weight_gradient weight_gradient(const sqw_job *job)
 {
-    return taps->stride / sqw_gcd(taps->stride, taps->dilation);
-}
-
-static int64_t phase_count(const sqw_taps *taps)
-{
-    return sqw_min(tap_period(taps), taps->count);
-}
-
-static sqw_taps phase_taps(const sqw_taps *taps, int64_t phase)
-{
-    const int64_t count = sqw_ceil_div(taps->count - phase, tap_period(taps));
-    const int64_t dilation = taps->dilation / sqw_gcd(taps->stride, taps->dilation);
-    return (sqw_taps){
-        .count = count, .stride = 1, .dilation = dilation, .start = -(count - 1) * dilation};
+    const sqw_conv_state *state = job->state;
+    const sqw_tensor *weight = job->args.grad_weight, *bias = job->args.grad_bias;
+    sqw_weight_gradient task = {&state->forward.direct, job->grad_output.rows,
+                                .wants_weight = weight, .wants_bias = bias};
+    if (weight)
+        task.weight = sqw_view_weight((const sqw_conv_problem *)job->problem, weight);
+    if (bias)
+        task.bias = sqw_view_matrix(bias);
+    return task;
 }
 
 static sqw_convolution phase_convolution(const backward_work *work, int64_t phase)
 {
-    const sqw_taps taps = phase_taps(&work->conv->taps, phase);
+    const sqw_taps taps = sqw_phase_taps(&work->conv->taps, phase);
     sqw_convolver direct = work->transposed;
     direct.params.shape.taps = taps.count;
     const sqw_filter_shape shape = direct.params.shape;
@@ -70,7 +64,7 @@ static sqw_convolution phase_convolution(const backward_work *work, int64_t phas
 static int64_t most_for_phases(const backward_work *work, int64_t (*bytes)(const sqw_convolution *))
 {
     const sqw_convolution first = phase_convolution(work, 0);
-    const sqw_convolution last = phase_convolution(work, phase_count(&work->conv->taps) - 1);
+    const sqw_convolution last = phase_convolution(work, sqw_phase_count(&work->conv->taps) - 1);
     return sqw_max(bytes(&first), bytes(&last));
 }
 
@@ -97,7 +91,8 @@ static backward_work plan_work(const sqw_job *job)
         work.gradient =
             sqw_batch_like(&work.gradient, work.own_gradient, conv->dtype, conv->filters);
     }
-    const int64_t sums = wants_weight_gradient(job) ? sqw_weight_gradient_scratch(job).shared : 0;
+    const int64_t sums =
+        wants_weight_gradient(job) ? sqw_weight_gradient_scratch(weight_gradient(job)).shared : 0;
     const int64_t weights = sqw_max(sqw_packed_bytes(&work.transposed),
                                     most_for_phases(&work, sqw_convolution_weight_bytes));
     work.reused = sqw_arena_take(&arena, sqw_max(weights, sums), 1);
@@ -133,13 +128,13 @@ static void input_gradient(const backward_work *work)
 {
     const sqw_job *job = work->job;
     const sqw_taps *taps = &work->conv->taps;
-    const int64_t period = tap_period(taps), phases = phase_count(taps);
+    const int64_t period = sqw_tap_period(taps), phases = sqw_phase_count(taps);
     if (phases < taps->stride) /* some rows are never read */
         sqw_parallel_for(job->threads, job->grad_input.rows, 1, clear_input_rows, work);
 
     for (int64_t phase = 0; phase < phases; phase++) {
         const sqw_conv_io io = {
-            .taps = phase_taps(taps, phase),
+            .taps = sqw_phase_taps(taps, phase),
             .input = &work->gradient,
             .output = &job->grad_input,
             .output_origin = sqw_tap_position(taps, 0, phase),
@@ -172,7 +167,8 @@ sqw_scratch sqw_conv_backward_scratch(const sqw_job *job)
         job->args.grad_padding_data || wants_mirrored_gradient(&work)
             ? sqw_padding_gradient_bytes(job, &work.transposed)
             : 0,
-        wants_weight_gradient(job) ? sqw_weight_gradient_scratch(job).per_thread : 0,
+        wants_weight_gradient(job) ? sqw_weight_gradient_scratch(weight_gradient(job)).per_thread
+                                   : 0,
     };
     sqw_scratch scratch = {work.shared_bytes, 0,
                            sqw_convolver_cycles(&forward->direct, work.gradient.rows)};
@@ -202,6 +198,6 @@ sqw_status sqw_conv_backward(const sqw_job *job)
     if (wants_mirrored_gradient(&work))
         sqw_add_mirrored_gradient(job, &work.transposed, &work.gradient);
     if (wants_weight_gradient(job))
-        sqw_weight_gradient(job, &io, work.reused);
+        sqw_sum_weight_gradient(job, weight_gradient(job), &io, work.reused);
     return SQW_OK;
 }

@@ -66,7 +66,7 @@ static int64_t room_for_rows(const sqw_block_iterator *iterator)
 
 static bool starts_with_nan(const sqw_conv_io *io, int64_t sequence, int64_t result)
 {
-    const char *row = sqw_results_view(io, (sqw_span){sequence, result, 1}).data;
+    const char *row = sqw_row(io->output, sequence, sqw_max(sqw_result_row(io, result), 0));
     return isnan(sqw_read_scalar(row, io->output->dtype));
 }
 
@@ -164,10 +164,10 @@ static const char *guess_next_input(const sqw_block_iterator *iterator)
 bool sqw_next_block(sqw_block_iterator *iterator)
 {
     sqw_conv_block *block = &iterator->block;
-    const int64_t step = iterator->io->output_step;
     iterator->segment_count = block->rows = block->positions = 0;
     sqw_span rows;
-    while (sqw_next_span(&iterator->walk, sqw_size_product(room_for_rows(iterator), step), &rows))
+    while (sqw_next_span(&iterator->walk,
+                         sqw_rows_for_results(iterator->io, room_for_rows(iterator)), &rows))
         add_segment(iterator, rows);
     if (!block->rows)
         return false;

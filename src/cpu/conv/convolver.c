@@ -190,16 +190,32 @@ void sqw_activate_segments(const sqw_conv_kernels *kernels, const sqw_conv_io *i
                            sqw_activation activation, const sqw_conv_segment *segments,
                            int64_t count)
 {
-    for (int64_t i = 0; activation.kind != SQW_ACT_NONE && i < count; i++)
-        kernels->activation->apply(activation, segments[i].written, segments[i].written,
-                                   segments[i].results.count, io->output->columns);
+    for (int64_t i = 0; activation.kind != SQW_ACT_NONE && i < count; i++) {
+        const sqw_matrix_view rows = sqw_written_rows(io, &segments[i]);
+        kernels->activation->apply(activation, rows, rows,
+                                   segments[i].results.count * sqw_rows_per_result(io),
+                                   io->output->columns);
+    }
+}
+
+static void unstage_wide_segment(const sqw_conv_io *io, const sqw_conv_segment *segment)
+{
+    const sqw_span rows = sqw_rows_of_results(io, segment->results);
+    const int64_t outside = rows.first - sqw_result_row(io, segment->results.first);
+    io->matrix->copy(sqw_sequence_view(io->output, rows.sequence, rows.first),
+                     sqw_submatrix(sqw_written_rows(io, segment), outside, 0), rows.count,
+                     io->output->columns);
 }
 
 void sqw_unstage_segments(const sqw_conv_io *io, const sqw_conv_segment *segments, int64_t count)
 {
-    for (int64_t i = 0; sqw_needs_staging(io, io->output) && i < count; i++)
-        io->matrix->copy(segments[i].output, segments[i].written, segments[i].results.count,
-                         io->output->columns);
+    for (int64_t i = 0; (io->is_wide || sqw_needs_staging(io, io->output)) && i < count; i++) {
+        if (!io->is_wide)
+            io->matrix->copy(segments[i].output, segments[i].written, segments[i].results.count,
+                             io->output->columns);
+        else if (segments[i].written.data != segments[i].output.data)
+            unstage_wide_segment(io, &segments[i]);
+    }
 }
 
 typedef struct conv_work {
@@ -232,7 +248,7 @@ static void convolve_runs(const void *context, int64_t first, int64_t end, int t
     const sqw_convolver *convolver = work->convolver;
     sqw_arena arena = sqw_thread_arena(work->job, thread);
     const sqw_block_iterator room = sqw_take_block_iterator(&arena, convolver->limits);
-    const int64_t limit = sqw_size_product(sqw_run_rows(io, &convolver->limits), io->output_step);
+    const int64_t limit = sqw_rows_for_results(io, sqw_run_rows(io, &convolver->limits));
     sqw_walk walk = sqw_walk_rows(io->output, first, end);
     for (sqw_span rows; sqw_next_span(&walk, limit, &rows);) {
         const sqw_span results = sqw_results_among(io, rows);

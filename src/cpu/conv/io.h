@@ -15,6 +15,9 @@ typedef struct sqw_conv_io {
     sqw_taps taps;
     const sqw_batch *input, *output;
     int64_t output_origin, output_step;
+    /* A result is then output_step rows, side by side. -output_step < output_origin <= 0, and the
+     * first and last results of a sequence may reach outside it. */
+    bool is_wide;
     bool same_lengths; /* input and output have the same rows, and the strides are 1 */
     sqw_pad_mode pad_mode;
     const char *zeros;   /* one input row of zeros */
@@ -31,7 +34,7 @@ typedef struct sqw_conv_io {
 typedef struct sqw_conv_segment {
     sqw_span results;
     sqw_matrix_view output;  /* their place in the output */
-    sqw_matrix_view written; /* `output`, or a staging buffer if its columns are strided */
+    sqw_matrix_view written; /* `output`, or a staging buffer if sqw_stages_results */
 } sqw_conv_segment;
 
 /* Entries of an indirection buffer, and room to stage a contiguous input row for each. */
@@ -84,9 +87,22 @@ static inline sqw_matrix_view sqw_staged_rows(const sqw_conv_io *io, const sqw_b
     return (sqw_matrix_view){staged + row * pitch, pitch, size};
 }
 
-/* The first result at or after a row of the output. */
+static inline int64_t sqw_rows_per_result(const sqw_conv_io *io)
+{
+    return io->is_wide ? io->output_step : 1;
+}
+
+/* So many consecutive rows of the output have at most this many results among them. */
+static inline int64_t sqw_rows_for_results(const sqw_conv_io *io, int64_t results)
+{
+    return sqw_size_product(results, io->output_step) + (io->is_wide ? io->output_origin : 0);
+}
+
+/* The first result at or after a row of the output. A wide one counts where its first row is. */
 static inline int64_t sqw_result_from(const sqw_conv_io *io, int64_t row)
 {
+    if (io->is_wide && !row)
+        return 0;
     row -= io->output_origin;
     return io->output_step > 1 ? sqw_ceil_div(row, io->output_step) : row;
 }
@@ -105,20 +121,50 @@ static inline sqw_span sqw_all_results(const sqw_conv_io *io, int64_t sequence)
     return sqw_results_among(io, (sqw_span){sequence, 0, rows});
 }
 
-static inline sqw_matrix_view sqw_results_view(const sqw_conv_io *io, sqw_span results)
+static inline int64_t sqw_result_row(const sqw_conv_io *io, int64_t result)
 {
-    return sqw_strided_rows(io->output_step, io->output, results.sequence,
-                            io->output_origin + results.first * io->output_step, results.count);
+    return io->output_origin + result * io->output_step;
 }
 
-/* If the results must be staged, they go to `staged` from its row `row` on. */
-static inline sqw_conv_segment sqw_make_segment(const sqw_conv_io *io, sqw_span results,
-                                                char *staged, int64_t row)
+/* The rows of the output that some wide results fill. */
+static inline sqw_span sqw_rows_of_results(const sqw_conv_io *io, sqw_span results)
 {
-    const sqw_matrix_view output = sqw_results_view(io, results);
-    return (sqw_conv_segment){
-        results, output,
-        sqw_needs_staging(io, io->output) ? sqw_staged_rows(io, io->output, staged, row) : output};
+    const int64_t first = sqw_max(sqw_result_row(io, results.first), 0);
+    const int64_t end = sqw_min(sqw_result_row(io, results.first + results.count),
+                                io->output->origin + sqw_length(io->output, results.sequence));
+    return (sqw_span){results.sequence, first, end - first};
+}
+
+/* Whether kernels cannot write these results to their place, each as one contiguous row. */
+static inline bool sqw_stages_results(const sqw_conv_io *io, sqw_span results)
+{
+    return sqw_needs_staging(io, io->output) ||
+           (io->is_wide &&
+            (io->output->row_stride != io->output->columns * io->matrix->scalar_bytes ||
+             sqw_rows_of_results(io, results).count < results.count * io->output_step));
+}
+
+/* If the results must be staged, they go to `staged` from its result `at` on. */
+static inline sqw_conv_segment sqw_make_segment(const sqw_conv_io *io, sqw_span results,
+                                                char *staged, int64_t at)
+{
+    const int64_t size = io->matrix->scalar_bytes;
+    const int64_t pitch = sqw_rows_per_result(io) * io->output->columns * size;
+    const sqw_matrix_view output =
+        sqw_strided_rows(io->output_step, io->output, results.sequence,
+                         sqw_max(sqw_result_row(io, results.first), 0), results.count);
+    return (sqw_conv_segment){results, output,
+                              sqw_stages_results(io, results)
+                                  ? (sqw_matrix_view){staged + at * pitch, pitch, size}
+                                  : output};
+}
+
+/* A segment's written results as sqw_rows_per_result rows each. */
+static inline sqw_matrix_view sqw_written_rows(const sqw_conv_io *io,
+                                               const sqw_conv_segment *segment)
+{
+    return io->is_wide ? sqw_staged_rows(io, io->output, segment->written.data, 0)
+                       : segment->written;
 }
 
 /* These fill an indirection buffer from entry `at` on, with every `step`th position of a sequence:

@@ -59,9 +59,8 @@ void sqw_run_convolution(const sqw_job *job, sqw_convolution convolution, sqw_co
     sqw_convolve(job, &convolution.direct, &io, activation);
 }
 
-static sqw_status pack_own_weight(const sqw_conv_problem *conv, sqw_conv_state *state)
+sqw_status sqw_keep_packed_weights(sqw_conv_state *state, sqw_weight_view weights)
 {
-    const sqw_weight_view weights = sqw_view_weight(conv, &conv->weight);
     state->packed = sqw_alloc(sqw_packed_bytes(&state->forward.direct), 1);
     if (!state->packed)
         return SQW_OUT_OF_MEMORY;
@@ -94,10 +93,11 @@ static sqw_status prepare(const sqw_problem *problem, void *memory)
     state->forward.direct = sqw_make_convolver(&state->kernels, shape);
     state->forward.direct.params.bias = conv->bias.data ? conv->bias.data : state->zeros;
     state->forward.winograd = sqw_make_winograd(&state->kernels, conv->winograd, shape);
-    return conv->weight.data ? pack_own_weight(conv, state) : SQW_OK;
+    return conv->weight.data ? sqw_keep_packed_weights(state, sqw_view_weight(conv, &conv->weight))
+                             : SQW_OK;
 }
 
-static void release(void *memory)
+void sqw_release_conv_state(void *memory)
 {
     const sqw_conv_state *state = memory;
     sqw_free(state->packed);
@@ -198,7 +198,7 @@ static sqw_status forward(const sqw_job *job)
 const sqw_engine sqw_cpu_sequence_conv = {
     .state_size = sizeof(sqw_conv_state),
     .prepare = prepare,
-    .release = release,
+    .release = sqw_release_conv_state,
     .forward = {forward_scratch, forward},
     .backward = {sqw_conv_backward_scratch, sqw_conv_backward},
     .name_kernel = name_kernel,

@@ -26,6 +26,10 @@ typedef struct sqw_conv_state {
     char *zeros;                /* as long as a row of input or of output */
 } sqw_conv_state;
 
+/* Packs weights whose filters are contiguous, for both algorithms of `forward`. */
+sqw_status sqw_keep_packed_weights(sqw_conv_state *state, sqw_weight_view weights);
+void sqw_release_conv_state(void *memory);
+
 /* Workspace for copies of the arrays that a job brings in its arguments. */
 typedef struct sqw_conv_arrays {
     char *weights, *bias, *padding;
@@ -45,11 +49,6 @@ sqw_conv_io sqw_forward_io(const sqw_job *job, const sqw_conv_arrays *arrays,
 
 void sqw_convolve_forward(const sqw_job *job, const sqw_conv_arrays *arrays, const sqw_conv_io *io,
                           sqw_activation activation);
-
-/* The gradients of weight and bias. io->output holds the gradient before the activation, in rows
- * that are evenly spaced across the whole batch. */
-sqw_scratch sqw_weight_gradient_scratch(const sqw_job *job);
-void sqw_weight_gradient(const sqw_job *job, const sqw_conv_io *io, char *shared);
 
 /* The gradients that come from outside the sequences: that of padding_data, and what a pad_mode
  * adds to that of the input. `transposed` has all the taps, with channels and filters exchanged. */

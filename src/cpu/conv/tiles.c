@@ -146,12 +146,16 @@ bool sqw_next_tiles(sqw_tile_iterator *iterator)
 
 bool sqw_mark_failed_tiles(const sqw_tile_iterator *iterator)
 {
+    const sqw_conv_io *io = iterator->io;
+    const int64_t pitch = io->output->columns * io->matrix->scalar_bytes;
     bool found = false;
     for (int64_t t = 0; t < iterator->tile_count; t++) {
         const sqw_tile *tile = &iterator->tiles[t];
         found |= tile->not_finite;
         for (int64_t i = 0; tile->not_finite && i < iterator->form->m; i++)
-            sqw_write_scalar(tile->outputs[i * tile->step], iterator->io->output->dtype, NAN);
+            for (int64_t row = 0; row < sqw_rows_per_result(io); row++)
+                sqw_write_scalar(tile->outputs[i * tile->step] + row * pitch, io->output->dtype,
+                                 NAN);
     }
     return found;
 }

@@ -5,9 +5,9 @@
  * into blocks, by rules that look only at the sizes. Each block is summed from zero and added to
  * its split, and the splits are added in order. A thread takes one slice of the weight in one
  * split at a time, so the number of threads changes no bit. */
+#include "cpu/conv/weight_gradient.h"
+
 #include "base/parallel.h"
-#include "base/tensor.h"
-#include "cpu/conv/sequence_conv.h"
 #include "cpu/thread_arena.h"
 
 enum {
@@ -21,6 +21,7 @@ enum {
 
 typedef struct gradient_work {
     const sqw_job *job;
+    sqw_weight_gradient task;
     const sqw_conv_io *io;
     const sqw_convolver *forward;
     sqw_convolver gemm; /* multiplies the transposed inputs by the gradient */
@@ -32,37 +33,39 @@ typedef struct gradient_work {
     bool in_place;        /* the weight's gradient is summed directly in grad_weight */
 } gradient_work;
 
-static bool is_contiguous(const sqw_tensor *tensor)
+static bool has_adjoining_groups(sqw_weight_view weight, sqw_filter_shape shape)
 {
-    sqw_tensor dense = *tensor;
-    sqw_make_contiguous(&dense);
-    return memcmp(dense.strides, tensor->strides, (size_t)tensor->rank * sizeof *dense.strides) ==
-           0;
+    return shape.groups == 1 || weight.group_stride == shape.filters * weight.matrix.column_stride;
 }
 
-static gradient_work plan_work(const sqw_job *job)
+static bool is_contiguous(const gradient_work *work)
 {
-    const sqw_conv_state *state = job->state;
-    const sqw_convolver *forward = &state->forward.direct;
+    const sqw_filter_shape shape = work->forward->params.shape;
+    const sqw_weight_view weight = work->task.weight;
+    return has_adjoining_groups(weight, shape) && weight.matrix.column_stride == work->size &&
+           weight.matrix.row_stride == work->row_bytes &&
+           weight.tap_stride == shape.channels * work->row_bytes;
+}
+
+static gradient_work plan_work(sqw_weight_gradient task)
+{
+    const sqw_convolver *forward = task.forward;
     const sqw_filter_shape shape = forward->params.shape;
     gradient_work work = {
-        .job = job,
+        .task = task,
         .forward = forward,
-        .gemm = {.kernels = &state->kernels, .method = state->kernels.igemm},
+        .gemm = {.kernels = forward->kernels, .method = forward->kernels->igemm},
         .limits = sqw_limit_blocks(BLOCK_ROWS, shape.taps, forward->limits.input_row_bytes, 0),
-        .size = state->kernels.matrix->scalar_bytes,
+        .size = forward->kernels->matrix->scalar_bytes,
         .row_bytes = forward->limits.output_row_bytes,
-        .weight_rows = job->args.grad_weight ? shape.taps * shape.channels : 0,
+        .weight_rows = task.wants_weight ? shape.taps * shape.channels : 0,
     };
     work.gemm.params = (sqw_conv_params){
         .shape = {.taps = 1, .groups = 1, .channels = BLOCK_ROWS, .filters = shape.filters},
-        .bias = state->zeros,
     };
     const int64_t affordable = MAX_SPLITS_BYTES / (shape.taps * shape.channels * work.row_bytes);
-    work.splits =
-        sqw_clamp(sqw_min(job->grad_output.rows / MIN_SPLIT_ROWS, affordable), 1, MAX_SPLITS);
-    work.in_place =
-        work.splits == 1 && job->args.grad_weight && is_contiguous(job->args.grad_weight);
+    work.splits = sqw_clamp(sqw_min(task.rows / MIN_SPLIT_ROWS, affordable), 1, MAX_SPLITS);
+    work.in_place = work.splits == 1 && task.wants_weight && is_contiguous(&work);
     work.sums.row_stride =
         sqw_round_up((1 + (work.in_place ? 0 : work.weight_rows)) * work.row_bytes, SQW_CACHE_LINE);
     work.sums.column_stride = work.size;
@@ -92,13 +95,13 @@ static thread_scratch take_thread_scratch(sqw_arena *arena, const gradient_work 
     return scratch;
 }
 
-sqw_scratch sqw_weight_gradient_scratch(const sqw_job *job)
+sqw_scratch sqw_weight_gradient_scratch(sqw_weight_gradient task)
 {
-    const gradient_work work = plan_work(job);
+    const gradient_work work = plan_work(task);
     sqw_arena arena = {0};
     (void)take_thread_scratch(&arena, &work);
     return (sqw_scratch){sqw_size_product(work.splits, work.sums.row_stride), arena.used,
-                         sqw_convolver_cycles(work.forward, job->grad_output.rows)};
+                         sqw_convolver_cycles(work.forward, task.rows)};
 }
 
 /* Row i of the strip gets the inputs that meet the group's weight row first + i, one for each
@@ -194,10 +197,10 @@ static void sum_splits(const void *context, int64_t first_item, int64_t end_item
         if (work->weight_rows) {
             sqw_start_blocks(&scratch.iterator, work->io, first, end);
             sum_slice(work, &scratch,
-                      work->in_place ? work->job->args.grad_weight->data : sums + work->row_bytes,
+                      work->in_place ? work->task.weight.matrix.data : sums + work->row_bytes,
                       slice);
         }
-        if (work->job->args.grad_bias && slice == work->slices - 1) {
+        if (work->task.wants_bias && slice == work->slices - 1) {
             work->io->matrix->add_rows(sums, sqw_batch_view(gradient, first), end - first,
                                        gradient->columns);
         }
@@ -207,25 +210,30 @@ static void sum_splits(const void *context, int64_t first_item, int64_t end_item
 /* `totals` has the bias's row, then the weight's rows. */
 static void write_gradients(const gradient_work *work, sqw_matrix_view totals)
 {
-    const sqw_conv_problem *conv = (const sqw_conv_problem *)work->job->problem;
-    const sqw_args *args = &work->job->args;
+    const sqw_filter_shape shape = work->forward->params.shape;
     const sqw_matrix_kernels *matrix = work->io->matrix;
+    const int64_t filters = shape.groups * shape.filters;
 
-    if (args->grad_bias)
-        matrix->copy(sqw_view_matrix(args->grad_bias), totals, 1, conv->filters);
-    if (!args->grad_weight || work->in_place)
+    if (work->task.wants_bias)
+        matrix->copy(work->task.bias, totals, 1, filters);
+    if (!work->task.wants_weight || work->in_place)
         return;
-    const sqw_weight_view to = sqw_view_weight(conv, args->grad_weight);
-    const int64_t channels = conv->channels / conv->groups;
-    for (int64_t tap = 0; tap < conv->taps.count; tap++)
-        matrix->copy(sqw_tap_matrix(to, tap), sqw_submatrix(totals, 1 + tap * channels, 0),
-                     channels, conv->filters);
+    sqw_weight_view to = work->task.weight;
+    const int64_t width = has_adjoining_groups(to, shape) ? filters : shape.filters;
+    for (int64_t first = 0; first < filters; first += width, to.matrix.data += to.group_stride)
+        for (int64_t tap = 0; tap < shape.taps; tap++)
+            matrix->copy(sqw_tap_matrix(to, tap),
+                         sqw_submatrix(totals, 1 + tap * shape.channels, first), shape.channels,
+                         width);
 }
 
-void sqw_weight_gradient(const sqw_job *job, const sqw_conv_io *io, char *shared)
+void sqw_sum_weight_gradient(const sqw_job *job, sqw_weight_gradient task, const sqw_conv_io *io,
+                             char *shared)
 {
-    gradient_work work = plan_work(job);
+    gradient_work work = plan_work(task);
+    work.job = job;
     work.io = io;
+    work.gemm.params.bias = io->zeros;
     work.sums.data = shared;
     for (int64_t split = 0; split < work.splits; split++)
         memset(sqw_submatrix(work.sums, split, 0).data, 0, (size_t)work.row_bytes);

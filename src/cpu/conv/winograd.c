@@ -301,12 +301,14 @@ static int64_t list_panel_lines(const winograd_work *work, const thread_scratch 
                                 int64_t group, int64_t filter, int64_t filters)
 {
     const sqw_winograd *winograd = work->winograd;
-    const sqw_matrix_view output = sqw_submatrix(scratch->block.segments[0].output, 0,
-                                                 group * winograd->shape.filters + filter);
+    const sqw_conv_segment *segment = scratch->block.segments;
+    const sqw_matrix_view output =
+        sqw_submatrix(work->io->is_wide ? segment->written : segment->output, 0,
+                      group * winograd->shape.filters + filter);
     const int64_t count =
         list_lines(scratch->lines, max_output_lines(winograd), output,
                    scratch->block.tile_count * winograd->form.m, filters, scalar_bytes(winograd));
-    const int64_t columns = work->io->output->columns,
+    const int64_t columns = winograd->shape.groups * winograd->shape.filters,
                   column = group * winograd->shape.filters + filter;
     const int64_t first = scratch->input_line_count * column / columns,
                   end = scratch->input_line_count * (column + filters) / columns;

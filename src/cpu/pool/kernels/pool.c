@@ -3,6 +3,7 @@
 
 #include "cpu/dispatch.h"
 #include "cpu/pool/kernels/reduce.h"
+#include "math/moments.h"
 
 SQW_INLINE void store(const strip *s, int64_t row, int64_t column, vec a)
 {
@@ -64,11 +65,59 @@ SQW_INLINE void pool_strip(const sqw_pool_problem *pool, strip x, strip y)
     }
 }
 
+enum { STD_COLUMNS = 256 };
+
+typedef struct strip_moments {
+    double means[STD_COLUMNS], variances[STD_COLUMNS], sums[STD_COLUMNS];
+} strip_moments;
+
+/* Measures as many columns from `first` on as are best read together, and returns them. */
+static strip measure(strip x, int64_t first, strip_moments *found)
+{
+    x = columns_of(x, first, sqw_is_time_minor(&x) ? 8 : STD_COLUMNS);
+    column_moments((real_columns){x.data, x.rows, x.columns, x.row_stride, x.column_stride},
+                   found->means, found->variances, found->sums);
+    return x;
+}
+
+__attribute__((noinline)) static void std_forward(strip x, strip y)
+{
+    strip_moments found;
+    for (int64_t first = 0, count; first < x.columns; first += count) {
+        count = measure(x, first, &found).columns;
+        for (int64_t c = 0; c < count; c++)
+            *(real *)address(&y, 0, first + c) = (real)sqrt(found.variances[c]);
+    }
+}
+
+/* A constant column, where the root has no slope, gets zeros. */
+__attribute__((noinline)) static void std_backward(strip x, strip grad_y, strip grad_x)
+{
+    strip_moments found;
+    double *gains = found.sums;
+    for (int64_t first = 0; first < x.columns;) {
+        const strip from = measure(x, first, &found), to = columns_of(grad_x, first, from.columns);
+        for (int64_t c = 0; c < from.columns; c++) {
+            const double divisor = sqrt(found.variances[c]) * (double)x.rows;
+            gains[c] = divisor == 0 ? 0 : *(const real *)address(&grad_y, 0, first + c) / divisor;
+        }
+        for (int64_t row = 0; row < x.rows; row++)
+            for (int64_t c = 0; c < from.columns; c++)
+                *(real *)address(&to, row, c) =
+                    (real)((*(const real *)address(&from, row, c) - found.means[c]) * gains[c]);
+        first += from.columns;
+    }
+}
+
 static void forward(const sqw_pool_problem *pool, const strip *strips)
 {
     const strip x = strips[SQW_POOL_INPUT], y = strips[SQW_POOL_OUTPUT];
     assert(y.rows == 1 && y.columns == x.columns);
 
+    if (pool->type == SQW_POOL_STD && x.rows) {
+        std_forward(x, y);
+        return;
+    }
     for (int64_t first = 0; first < x.columns; first += STRIP_VECTORS * LANES)
         pool_strip(pool, columns_of(x, first, STRIP_VECTORS * LANES),
                    columns_of(y, first, STRIP_VECTORS * LANES));
@@ -166,6 +215,10 @@ static void backward(const sqw_pool_problem *pool, const strip *strips)
     const strip grad_x = strips[SQW_POOL_GRAD_INPUT];
     assert(grad_x.rows == x.rows && grad_x.columns == x.columns && grad_y.columns == x.columns);
 
+    if (pool->type == SQW_POOL_STD && x.rows) {
+        std_backward(x, grad_y, grad_x);
+        return;
+    }
     const int64_t width = STRIP_VECTORS * LANES;
     for (int64_t first = 0; x.rows && first < x.columns; first += width)
         backward_strip(pool->type, columns_of(x, first, width), columns_of(grad_y, first, width),
