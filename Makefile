@@ -64,7 +64,8 @@ test-oldest: all
 		--config-settings=cmake.define.SEQWAVE_CUDA=$(SEQWAVE_CUDA)
 	.venv-oldest/bin/python -m pytest -q tests/oldest tests/python/test_cases.py \
 		tests/python/test_ragged.py tests/peers/test_ray.py tests/peers/test_torch_ragged.py \
-		tests/peers/test_torch_tracing.py::test_one_dense_graph_serves_every_size
+		tests/peers/test_torch_tracing.py::test_one_dense_graph_serves_every_size \
+		"tests/peers/test_extractors.py::test_synthetic_clips[Whisper]"
 
 test-packaging: package
 	.venv-test/bin/python -m pytest -q tests/packaging

@@ -12,7 +12,14 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 
-MODULES = ["seqwave", "seqwave.compat", "seqwave.ops", "seqwave.torch", "seqwave.ray"]
+MODULES = [
+    "seqwave",
+    "seqwave.compat",
+    "seqwave.ops",
+    "seqwave.torch",
+    "seqwave.ray",
+    "seqwave.transformers",
+]
 MADE_BY_SEQWAVE = {"seqwave.SeqwaveWarning", "seqwave.Stream"}
 SPECIAL = {"__call__", "__getitem__", "__iter__", "__len__"}
 

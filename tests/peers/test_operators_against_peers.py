@@ -1,5 +1,7 @@
 """The operators against torch, NumPy, librosa and ONNX, on seeded random configurations."""
 
+from types import SimpleNamespace
+
 import librosa
 import numpy as np
 import pytest
@@ -72,6 +74,20 @@ def test_torch_istft(seed):
     actual = sw.istft(torch.from_numpy(spectrum), **options)
     assert actual.dtype == expected.dtype
     assert relative_error(actual, expected) < TOLERANCE[dtype]
+
+
+@pytest.mark.parametrize(("n_fft", "hop"), [(1024, 256), (1280, 320), (400, 161)])
+def test_same_padding_of_vocos(n_fft, hop):
+    """transformers has Vocos' inverse in the head of X-Codec 2."""
+    from transformers.models.xcodec2.modeling_xcodec2 import Xcodec2ISTFTHead
+
+    head = Xcodec2ISTFTHead(SimpleNamespace(n_fft=n_fft, hop_length=hop, hidden_size=1))
+    spectrum = noise(np.random.default_rng(0), (2, n_fft // 2 + 1, 50), "complex64")
+    cut = (n_fft - hop) // 2
+    actual = sw.istft(spectrum, n_fft, hop, window="hann", center=False)[..., cut:-cut]
+    error = relative_error(actual, head._istft(torch.from_numpy(spectrum).mT))
+    print(f"\nVocos' inverse at {n_fft}/{hop}: relative_error {error:.1e}")
+    assert error < TOLERANCE["float32"]
 
 
 @pytest.mark.parametrize("name", ["hann", "hamming", "blackman"])
