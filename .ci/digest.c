@@ -120,11 +120,13 @@ static void transforms(sqw_dtype real, sqw_dtype complex, int n_fft)
     digest(plan, noisy_rows(complex, n_fft / 2 + 1));
 }
 
-static void features(sqw_dtype dtype, const char *preset)
+static void features(sqw_dtype dtype, const char *preset, const char *overrides)
 {
+    char lines[128];
+    (void)snprintf(lines, sizeof lines, "%s\ndtype=%s", overrides, sqw_dtype_name(dtype));
     sqw_features_options options = sqw_features_defaults();
     options.preset = preset;
-    options.overrides = dtype == SQW_FLOAT64 ? "dtype=float64" : NULL;
+    options.overrides = lines;
     sqw_plan *plan;
     check(sqw_features_create(&options, &plan));
     printf("features %s", preset);
@@ -213,7 +215,10 @@ static void all_operators(sqw_dtype real, sqw_dtype complex)
     for (int i = 0; i < COUNT(sizes); i++)
         transforms(real, complex, sizes[i]);
     for (int i = 0; i < COUNT(presets); i++)
-        features(real, presets[i]);
+        features(real, presets[i], "");
+    features(real, "kaldi_mfcc", "dither=1\ndeltas=2\nclip_norm=mean\nstack_frames=2\nstd=3");
+    features(real, "torchaudio_mfcc", "log_ref=max");
+    features(real, "hifigan", "power=1.5\nwindow=kaiser");
     for (int i = 0; i < COUNT(acts); i++)
         sequence_conv(real, 13, 37, 1, acts[i]);
     sequence_conv(real, 300, 70, 1, NULL);
