@@ -9,6 +9,10 @@
 #define MAX_STEP (INT64_C(1) << 20)
 #define MAX_PADDING (INT64_C(1) << 40)
 
+/* Winograd's method makes an upsampling layer's weight four times as large. Past this many numbers,
+ * reading that costs about what the method saves, and much more in a stream. */
+enum { MAX_WINOGRAD_WEIGHTS = 1 << 18 };
+
 typedef sqw_sequence_conv_transpose_options options_type;
 
 static const sqw_option option_table[] = {
@@ -98,7 +102,9 @@ static sqw_status init(sqw_problem *problem, void *given)
         options->padding_end = options->padding;
     SQW_TRY(read_sizes(conv, options));
     SQW_TRY(sqw_read_activation(options->act, options->act_param, &conv->activation));
-    conv->is_fast = sqw_same_word(options->algorithm, "fast");
+    conv->is_fast =
+        sqw_same_word(options->algorithm, "fast") &&
+        (options->stride == 1 || sqw_element_count(options->weight) <= MAX_WINOGRAD_WEIGHTS);
     merge_phases(conv);
 
     problem->input_layout.axes = problem->output_layout.axes = SQW_AXES_TIME_MAJOR;

@@ -15,7 +15,7 @@ typedef struct sqw_transpose_problem {
     sqw_taps taps; /* tap j of input row t goes to output row sqw_tap_position(t, j) */
     int64_t channels, filters, groups; /* the first two count all groups */
     sqw_activation activation;
-    bool is_fast;
+    bool is_fast; /* Winograd's method may be used, forward and backward */
 
     bool merges_phases; /* and if so, these describe that convolution: */
     sqw_taps merged_taps;

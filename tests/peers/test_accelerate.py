@@ -283,7 +283,7 @@ def test_left_to_torch(make, call, runs):
 @pytest.mark.parametrize("make", [layer, upsampling])
 def test_torchscript(make, runs):
     (ours, theirs), x = twins(make), clip(1)
-    for scripted in (torch.jit.script(ours), torch.jit.trace(ours, x, check_trace=False)):
+    for scripted in (torch.jit.trace(ours, x, check_trace=False), torch.jit.script(ours)):
         assert torch.equal(scripted(x), theirs(x))
     assert not runs
 

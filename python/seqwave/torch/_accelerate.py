@@ -11,7 +11,6 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-import types
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
@@ -42,8 +41,7 @@ LEAST_DEPTH = 64
 TUNED_DEPTHWISE_TAPS = 13
 # Up to this many input elements, torch calls a plain GEMM and has less overhead than seqwave.
 SMALL_INPUT = 20480
-# The input rows that pay for packing a transposed convolution's weight.
-TRANSPOSED_ROWS = 256
+WEIGHTS_PER_INPUT_ROW = 1024  # of a transposed convolution, which needs FEW_ROWS of those too
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _torch_conv_forward = torch.nn.Conv1d._conv_forward
@@ -65,6 +63,7 @@ def accelerate(model: Model, algorithm: str = "fast") -> Model:
             layer._conv_forward = ConvForward(layer, algorithm)
         elif isinstance(layer, torch.nn.ConvTranspose1d) and _is_replaceable(layer.forward):
             layer.forward = TransposedForward(layer, algorithm)
+            layer.__prepare_scriptable__ = layer.forward.remove
     return model
 
 
@@ -99,13 +98,10 @@ class TransposedForward:
     def __init__(self, layer: Any, algorithm: str) -> None:
         self.layer, self.algorithm = layer, algorithm
 
-    def __getattr__(self, name: str) -> Any:
-        """Shows torch's own method to what reads source code, as TorchScript does."""
-        if name == "__wrapped__":
-            return types.MethodType(_torch_transposed_forward, self.layer)
-        if name in ("__name__", "__code__", "__globals__", "__closure__", "__annotations__"):
-            return getattr(_torch_transposed_forward, name)
-        raise AttributeError(name)
+    def remove(self) -> Any:
+        """Gives the layer back to torch. TorchScript calls this, for it can read only a method."""
+        del self.layer.forward, self.layer.__prepare_scriptable__
+        return self.layer
 
     def __call__(self, input: Array, output_size: Sequence[int] | None = None) -> Array:
         layer = self.layer
@@ -307,13 +303,11 @@ def _transposed_kernel(
     except (TypeError, ValueError):
         return None
     # With groups, no view of torch's weight is seqwave's.
-    if options["groups"] > 1 or "phases together" not in _core.plan_text(plan):
+    if options["groups"] > 1 or options["dilation"] > 1:
         return None
-    if channels * taps < LEAST_DEPTH * options["stride"]:
-        return None
-    span = (taps - 1) * options["dilation"] + 1
-    first_rows = span - 2 * options["padding"] + options["output_padding"]
-    rows = TRANSPOSED_ROWS * options["stride"]
+    first_rows = taps - 2 * options["padding"] + options["output_padding"]
+    least_input = max(FEW_ROWS, math.prod(weight_shape) // WEIGHTS_PER_INPUT_ROW)
+    rows = least_input * options["stride"]
     return _TransposedKernel(plan, channels, filters, rows, options, first_rows)
 
 
