@@ -17,7 +17,7 @@ if(NOT CMAKE_C_FLAGS MATCHES "-O[1-3s]")
 endif()
 
 # A family's engine is cpu/FAMILY/*.c, and its kernels are cpu/FAMILY/kernels/*.c.
-file(GLOB core_sources CONFIGURE_DEPENDS api/*.c base/*.c ops/*.c cpu/*.c cpu/*/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS api/*.c api/*/*.c base/*.c ops/*.c cpu/*.c cpu/*/*.c)
 add_library(seqwave_core OBJECT ${core_sources})
 target_link_libraries(seqwave_core PRIVATE seqwave_internal)
 set(objects $<TARGET_OBJECTS:seqwave_core>)

@@ -37,8 +37,10 @@ target_link_libraries(test_cpu_quota PRIVATE seqwave_internal)
 add_executable(test_threads_old_libgomp c/test_threads.c c/old_libgomp.c)
 target_link_libraries(test_threads_old_libgomp PRIVATE seqwave_test_support)
 set_target_properties(test_threads_old_libgomp PROPERTIES ENABLE_EXPORTS ON)
-add_test(NAME test_threads_old_libgomp COMMAND test_threads_old_libgomp)
-set_tests_properties(test_threads_old_libgomp PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+if(NOT CMAKE_CROSSCOMPILING) # qemu aborts if a child of a threaded process starts a thread
+  add_test(NAME test_threads_old_libgomp COMMAND test_threads_old_libgomp)
+  set_tests_properties(test_threads_old_libgomp PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endif()
 
 add_subdirectory(checkasm)
 add_subdirectory(cuda)

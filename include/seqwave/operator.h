@@ -98,6 +98,10 @@ SQW_API sqw_status sqw_plan_create(const char *name, const sqw_value *values, in
 SQW_API const sqw_operator_info *sqw_plan_operator(const sqw_plan *plan);
 SQW_API uint32_t sqw_plan_traits(const sqw_plan *plan);
 
+/* The value that an option was given, or its default. It lasts as long as the plan. NULL if the
+ * operator has no such key. */
+SQW_API const sqw_value *sqw_plan_option(const sqw_plan *plan, const char *key);
+
 enum { SQW_FIXED_SIZE = -1, SQW_SEQUENCE_COUNT = -2 };
 
 /* How the size of one axis of the output follows from the size n of one axis of the input:
@@ -112,7 +116,8 @@ typedef struct sqw_axis_rule {
 } sqw_axis_rule;
 
 /* Writes a rule for each axis of the result that sqw_output_shape describes, for tracers whose
- * sizes are symbols. The rules hold for every input of this rank that the plan accepts. */
+ * sizes are symbols. The rules hold for every input of this rank that the plan accepts. A chain has
+ * none. */
 SQW_API sqw_status sqw_output_rules(const sqw_plan *plan, const sqw_tensor *input,
                                     sqw_axis_rule rules[SQW_MAX_RANK]);
 

@@ -13,6 +13,7 @@
 #define SEQWAVE_SEQWAVE_H
 
 #include "seqwave/activation.h"
+#include "seqwave/chain.h"
 #include "seqwave/features.h"
 #include "seqwave/istft.h"
 #include "seqwave/mirror_pad.h"
@@ -26,6 +27,7 @@
 #include "seqwave/sequence_pool.h"
 #include "seqwave/status.h"
 #include "seqwave/stft.h"
+#include "seqwave/stream_pool.h"
 #include "seqwave/streamer.h"
 #include "seqwave/tensor.h"
 

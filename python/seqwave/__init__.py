@@ -12,6 +12,7 @@ Ragged(float32 [150, 384], lengths=[100,  50])
 """
 
 from seqwave import _core, compat, ops
+from seqwave._chain import Chain, Sum
 from seqwave._convolution import SequenceConv
 from seqwave._features import Features
 from seqwave._functions import (
@@ -30,6 +31,7 @@ from seqwave._ragged import Ragged
 from seqwave._resample import Resample
 from seqwave._runtime import get_num_threads, info, set_num_threads
 from seqwave._stream import Stream
+from seqwave._stream_pool import StreamPool
 from seqwave._transforms import Istft, Stft
 from seqwave._transposed import SequenceConvTranspose
 from seqwave._warnings import SeqwaveWarning
@@ -38,6 +40,7 @@ __version__ = _core.VERSION
 
 __all__ = [
     "Activation",
+    "Chain",
     "Features",
     "Istft",
     "Plan",
@@ -49,6 +52,8 @@ __all__ = [
     "SeqwaveWarning",
     "Stft",
     "Stream",
+    "StreamPool",
+    "Sum",
     "compat",
     "get_num_threads",
     "info",

@@ -5,6 +5,7 @@ from typing import Any, NewType, TypeAlias, TypedDict
 Tensor = NewType("Tensor", object)
 Plan = NewType("Plan", object)
 Streamer = NewType("Streamer", object)
+StreamPool = NewType("StreamPool", object)
 
 AxisRule: TypeAlias = tuple[int, int, int, int]  # the fields of sqw_axis_rule
 
@@ -26,10 +27,17 @@ class FeaturesInfo(TypedDict):
     bands: int
     n_mels: int
 
+class ChainInfo(TypedDict):
+    input: tuple[str, tuple[int, ...]] | None
+    output: tuple[str, tuple[int, ...]] | None
+    latency: int
+    reduces: bool
+
 VERSION: str
 HAS_CUDA: bool
 FIXED_SIZE: int
 SEQUENCE_COUNT: int
+MAX_CHAIN_STEPS: int
 
 def get_isa() -> str: ...
 def set_isa(name: str | None, /) -> None: ...
@@ -70,3 +78,20 @@ def flush_shape(streamer: Streamer, length: int | None, /) -> tuple[str, tuple[i
 def push(streamer: Streamer, chunk: Tensor, output: Tensor, /) -> None: ...
 def flush(streamer: Streamer, length: int | None, output: Tensor, /) -> None: ...
 def reset(streamer: Streamer, /) -> None: ...
+def stream_pool(plan: Plan, streams: int, like: Tensor = ..., /) -> StreamPool: ...
+def pool_push_shape(pool: StreamPool, chunks: Tensor, /) -> tuple[str, tuple[int, ...]]: ...
+def pool_push(pool: StreamPool, chunks: Tensor, output: Tensor, /) -> bytes:
+    """Returns the offsets of the output."""
+
+def pool_flush_shape(
+    pool: StreamPool, stream: int, length: int | None, /
+) -> tuple[str, tuple[int, ...]]: ...
+def pool_flush(pool: StreamPool, stream: int, length: int | None, output: Tensor, /) -> None: ...
+def pool_reset(pool: StreamPool, stream: int, /) -> None: ...
+def chain(steps: tuple[Plan, ...], scale: float = ..., /) -> Plan:
+    """With a scale it is a sum."""
+
+def describe_chain(plan: Plan, /) -> ChainInfo: ...
+def write_chain(plan: Plan, /) -> bytes: ...
+def read_chain(saved: bytes, /) -> Plan: ...
+def load_chain(path: bytes, /) -> Plan: ...

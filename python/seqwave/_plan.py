@@ -10,9 +10,18 @@ from seqwave._operator import Operator
 from seqwave._options import Length, output_length, text
 from seqwave._ragged import Batch, Ragged
 from seqwave._stream import Stream
+from seqwave._stream_pool import StreamPool
 from seqwave._tables import find_table
 
 PICKLE_VERSION = 1
+
+
+def check_pickle_version(state: dict[str, Any]) -> None:
+    if state.get("version") != PICKLE_VERSION:
+        raise ValueError(
+            f"the pickled plan has format version {state.get('version')}, "
+            f"but this release reads version {PICKLE_VERSION}"
+        )
 
 
 class Plan:
@@ -49,6 +58,12 @@ class Plan:
         if not isinstance(self._length, int | None):
             raise ValueError("length has a number per clip, but a stream takes one sequence")
         return Stream(self._operator, self._default_dtype, self._length)
+
+    def streams(self, count: int) -> StreamPool:
+        """A new pool of so many streams, whose rows go through the kernels together."""
+        if self._length is not None:
+            raise ValueError("the plan has a length, but a pool takes one only with each flush")
+        return StreamPool(self._operator, self._default_dtype, count)
 
     @property
     def _default_dtype(self) -> str:
@@ -88,11 +103,7 @@ class Plan:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("version") != PICKLE_VERSION:
-            raise ValueError(
-                f"the pickled plan has format version {state.get('version')}, "
-                f"but this release reads version {PICKLE_VERSION}"
-            )
+        check_pickle_version(state)
         # With pickle's out-of-band buffers, the arrays may still share the sender's memory.
         constants = {
             name: Constant(dtype, values.copy())

@@ -25,6 +25,12 @@ PyObject *none_or_raise(sqw_status status);
 /* Appends `item` and drops the reference to it. On failure, or if it is NULL, clears the list. */
 void append_or_clear(PyObject **list, PyObject *item);
 
+/* A capsule that owns a new plan, unless `status` is a failure. */
+PyObject *wrap_plan(sqw_status status, sqw_plan *plan);
+
+/* What to make a stream like before a chunk has come, to see that the plan streams; or NULL. */
+const sqw_tensor *stand_in_chunk(const sqw_plan *plan);
+
 /* The pair (dtype, shape). */
 PyObject *describe_tensor(const sqw_tensor *tensor);
 
@@ -37,6 +43,7 @@ int to_dtype(PyObject *object, void *dtype);            /* sqw_dtype, from its n
 int to_integer(PyObject *object, void *integer);        /* int64_t; None is SQW_AUTO */
 int to_address(PyObject *object, void *address);        /* void * */
 
-extern PyMethodDef tensor_functions[], create_functions[], plan_functions[], streamer_functions[];
+extern PyMethodDef tensor_functions[], create_functions[], plan_functions[], chain_functions[],
+    streamer_functions[], stream_pool_functions[];
 
 #endif

@@ -126,17 +126,22 @@ static void destroy_plan(PyObject *capsule)
     sqw_plan_destroy(PyCapsule_GetPointer(capsule, PLAN_CAPSULE));
 }
 
-static PyObject *new_plan(const char *name, const sqw_value *values, int count, sqw_device device)
+PyObject *wrap_plan(sqw_status status, sqw_plan *plan)
 {
-    sqw_plan *plan = NULL;
-    sqw_status status;
-    WITHOUT_GIL(status, sqw_plan_create(name, values, count, device, &plan));
     if (status)
         return raise_status(status);
     PyObject *capsule = PyCapsule_New(plan, PLAN_CAPSULE, destroy_plan);
     if (!capsule)
         sqw_plan_destroy(plan);
     return capsule;
+}
+
+static PyObject *new_plan(const char *name, const sqw_value *values, int count, sqw_device device)
+{
+    sqw_plan *plan = NULL;
+    sqw_status status;
+    WITHOUT_GIL(status, sqw_plan_create(name, values, count, device, &plan));
+    return wrap_plan(status, plan);
 }
 
 /* The values point into the dict of options, which must not change during the call. */

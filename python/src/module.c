@@ -87,9 +87,12 @@ PyMODINIT_FUNC PyInit__core(void)
     if (module && (PyModule_AddFunctions(module, tensor_functions) ||
                    PyModule_AddFunctions(module, create_functions) ||
                    PyModule_AddFunctions(module, plan_functions) ||
+                   PyModule_AddFunctions(module, chain_functions) ||
                    PyModule_AddFunctions(module, streamer_functions) ||
+                   PyModule_AddFunctions(module, stream_pool_functions) ||
                    PyModule_AddIntConstant(module, "FIXED_SIZE", SQW_FIXED_SIZE) ||
                    PyModule_AddIntConstant(module, "SEQUENCE_COUNT", SQW_SEQUENCE_COUNT) ||
+                   PyModule_AddIntConstant(module, "MAX_CHAIN_STEPS", SQW_MAX_CHAIN_STEPS) ||
                    PyModule_AddStringConstant(module, "VERSION", sqw_version()) ||
                    PyModule_AddObjectRef(module, "HAS_CUDA", sqw_has_cuda() ? Py_True : Py_False)))
         Py_CLEAR(module);

@@ -15,18 +15,22 @@ static void destroy_streamer(PyObject *capsule)
     Py_DecRef(PyCapsule_GetContext(capsule));
 }
 
-/* Without a chunk, a plan of any width gets a streamer of one channel, which shows that it streams.
- */
+const sqw_tensor *stand_in_chunk(const sqw_plan *plan)
+{
+    static const sqw_tensor one_channel = {.dtype = SQW_FLOAT32, .rank = 2, .shape = {0, 1}};
+    return sqw_plan_traits(plan) & SQW_ANY_WIDTH ? &one_channel : NULL;
+}
+
 static PyObject *create_streamer(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *plan_capsule;
     const sqw_plan *plan;
-    const sqw_tensor *chunk = NULL, one_channel = sqw_matrix(NULL, SQW_FLOAT32, 0, 1);
+    const sqw_tensor *chunk = NULL;
     if (!PyArg_ParseTuple(args, "O|O&", &plan_capsule, to_tensor, &chunk) ||
         !to_plan(plan_capsule, &plan))
         return NULL;
-    if (!chunk && sqw_plan_traits(plan) & SQW_ANY_WIDTH)
-        chunk = &one_channel;
+    if (!chunk)
+        chunk = stand_in_chunk(plan);
     sqw_streamer *streamer;
     const sqw_status status = chunk ? sqw_streamer_create_like(plan, chunk, &streamer)
                                     : sqw_streamer_create(plan, &streamer);

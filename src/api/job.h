@@ -13,4 +13,8 @@ sqw_status sqw_job_open(const sqw_plan *plan, const sqw_args *args, sqw_directio
 /* Checks that an open job has all its memory, and that nothing it writes overlaps the rest. */
 sqw_status sqw_job_check_memory(const sqw_job *job, sqw_direction direction);
 
+/* sqw_apply, with sqw_args.threads. */
+sqw_status sqw_apply_on_threads(const sqw_plan *plan, const sqw_tensor *input, int threads,
+                                sqw_tensor *output);
+
 #endif

@@ -1,6 +1,7 @@
 /* Making plans, and what they say about themselves. */
 #include "api/plan.h"
 
+#include "api/kept_options.h"
 #include "base/float_mode.h"
 #include "base/memory.h"
 #include "base/tensor.h"
@@ -34,28 +35,37 @@ static sqw_status choose_engine(const sqw_registration *entry, sqw_device device
                     sqw_device_text(device).text);
 }
 
-/* This is done now, because the options point to memory that the caller may free. */
-static sqw_status write_text(sqw_plan *plan, const void *options)
+static void print_plan(const sqw_plan *plan, const void *options, sqw_writer *out)
 {
     const sqw_problem *problem = plan->problem;
-    sqw_writer out = {plan->text, sizeof plan->text, 0};
-    sqw_number_format previous;
-    SQW_TRY(sqw_enter_plain_numbers(&previous));
-    sqw_write(&out, "%s(", problem->op->info.name);
+    sqw_write(out, "%s(", problem->op->info.name);
     if (problem->op->print)
-        problem->op->print(problem, &out);
+        problem->op->print(problem, out);
     else
-        sqw_print_options(&problem->op->table, options, &out);
-    sqw_leave_plain_numbers(previous);
+        sqw_print_options(&problem->op->table, options, out);
 
     char kernel[160] = "";
     if (plan->engine->name_kernel)
         plan->engine->name_kernel(problem, plan->state, kernel, sizeof kernel);
-    sqw_write(&out, ")\non %s%s%s", sqw_device_text(problem->device).text, *kernel ? ": " : "",
+    sqw_write(out, ")\non %s%s%s", sqw_device_text(problem->device).text, *kernel ? ": " : "",
               kernel);
-    return SQW_OK;
 }
 
+/* This is done now, because the options point to memory that the caller may free. */
+static sqw_status write_text(sqw_plan *plan, const void *options)
+{
+    sqw_number_format previous;
+    SQW_TRY(sqw_enter_plain_numbers(&previous));
+    sqw_writer counted = {0};
+    print_plan(plan, options, &counted);
+    plan->text = sqw_alloc((int64_t)counted.used + 1, 1);
+    if (plan->text)
+        print_plan(plan, options, &(sqw_writer){plan->text, counted.used + 1, 0});
+    sqw_leave_plain_numbers(previous);
+    return plan->text ? SQW_OK : SQW_OUT_OF_MEMORY;
+}
+
+/* `options` has room for two structs: one for `init` to resolve, and one as it was given. */
 static sqw_status fill_plan(sqw_plan *plan, const sqw_registration *entry, sqw_request request,
                             sqw_common_options *options)
 {
@@ -70,7 +80,9 @@ static sqw_status fill_plan(sqw_plan *plan, const sqw_registration *entry, sqw_r
     problem->device = options->device;
     problem->traits = op->info.traits;
     problem->length = (sqw_axis_rule){0, 1, 0, 1};
+    const void *given = memcpy((char *)options + op->table.size, options, op->table.size);
     SQW_TRY(op->init(problem, options));
+    SQW_TRY(sqw_keep_options(plan, given, options));
 
     SQW_TRY(choose_engine(entry, problem->device, &plan->engine));
     plan->state = sqw_alloc_zeroed(1, plan->engine->state_size);
@@ -84,7 +96,7 @@ static sqw_status fill_plan(sqw_plan *plan, const sqw_registration *entry, sqw_r
 sqw_status sqw_make_plan(const sqw_registration *entry, sqw_request request, sqw_plan **plan)
 {
     sqw_plan *made = sqw_alloc_zeroed(1, sizeof *made);
-    sqw_common_options *options = made ? sqw_alloc(1, entry->op->table.size) : NULL;
+    sqw_common_options *options = made ? sqw_alloc(2, entry->op->table.size) : NULL;
     const uint64_t mode = sqw_enter_float_mode();
     const sqw_status status =
         options ? fill_plan(made, entry, request, options) : SQW_OUT_OF_MEMORY;
@@ -99,12 +111,14 @@ sqw_status sqw_make_plan(const sqw_registration *entry, sqw_request request, sqw
 
 void sqw_plan_destroy(sqw_plan *plan)
 {
-    if (!plan)
+    if (!plan || atomic_fetch_sub(&plan->other_owners, 1) > 0)
         return;
     if (plan->state && plan->engine->release)
         plan->engine->release(plan->state);
     if (plan->problem && plan->problem->op->release)
         plan->problem->op->release(plan->problem);
+    sqw_free(plan->text);
+    sqw_free(plan->values);
     sqw_free(plan->state);
     sqw_free(plan->problem);
     sqw_free(plan);

@@ -2,14 +2,25 @@
 #ifndef SQW_API_PLAN_H
 #define SQW_API_PLAN_H
 
+#include <stdatomic.h>
+
 #include "ops/operator.h"
 
 struct sqw_plan {
     sqw_problem *problem;
     const sqw_engine *engine;
     void *state;
-    char text[2048];
+    char *text;
+    sqw_value *values; /* of its options, in the order of the table */
+    atomic_int other_owners;
 };
+
+/* Returns `plan`, which then lasts until one more sqw_plan_destroy. */
+static inline sqw_plan *sqw_share_plan(sqw_plan *plan)
+{
+    atomic_fetch_add(&plan->other_owners, 1);
+    return plan;
+}
 
 /* `cuda` is NULL in a build without it, and for an operator that has no such engine. */
 typedef struct sqw_registration {

@@ -88,7 +88,7 @@ sqw_status sqw_backward(const sqw_plan *plan, const sqw_args *args)
     return run(plan, args, SQW_BACKWARD);
 }
 
-static sqw_status allocate_and_run(const sqw_plan *plan, const sqw_tensor *input,
+static sqw_status allocate_and_run(const sqw_plan *plan, const sqw_tensor *input, int threads,
                                    sqw_tensor *result)
 {
     result->data = sqw_alloc(sqw_element_count(result), sqw_dtype_size(result->dtype));
@@ -104,10 +104,12 @@ static sqw_status allocate_and_run(const sqw_plan *plan, const sqw_tensor *input
     sqw_args args = sqw_args_defaults();
     args.input = input;
     args.output = result;
+    args.threads = threads;
     return sqw_run(plan, &args);
 }
 
-sqw_status sqw_apply(const sqw_plan *plan, const sqw_tensor *input, sqw_tensor *output)
+sqw_status sqw_apply_on_threads(const sqw_plan *plan, const sqw_tensor *input, int threads,
+                                sqw_tensor *output)
 {
     SQW_REQUIRE(output);
     sqw_tensor result;
@@ -115,12 +117,17 @@ sqw_status sqw_apply(const sqw_plan *plan, const sqw_tensor *input, sqw_tensor *
     if (result.device.kind != SQW_CPU)
         return sqw_fail(SQW_UNSUPPORTED, "sqw_apply allocates host memory; on %s use sqw_run",
                         sqw_device_text(result.device).text);
-    const sqw_status status = allocate_and_run(plan, input, &result);
+    const sqw_status status = allocate_and_run(plan, input, threads, &result);
     if (status == SQW_OK)
         *output = result;
     else
         sqw_tensor_free(&result);
     return status;
+}
+
+sqw_status sqw_apply(const sqw_plan *plan, const sqw_tensor *input, sqw_tensor *output)
+{
+    return sqw_apply_on_threads(plan, input, 0, output);
 }
 
 void sqw_tensor_free(sqw_tensor *tensor)

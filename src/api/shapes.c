@@ -43,6 +43,18 @@ sqw_status sqw_evaluate_shape(const sqw_problem *problem, const sqw_shape_rule *
     return SQW_OK;
 }
 
+sqw_status sqw_describe_rows(const sqw_problem *problem, const sqw_tensor *input,
+                             sqw_tensor *output)
+{
+    const int64_t offsets[] = {0, input->shape[0]};
+    const sqw_tensor sequence = sqw_ragged(*input, 1, offsets);
+    sqw_shape_rule rule;
+    SQW_TRY(problem->op->describe(problem, &sequence, &rule));
+    SQW_TRY(sqw_evaluate_shape(problem, &rule, &sequence, 0, output));
+    output->shape[0] = 0;
+    return SQW_OK;
+}
+
 static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
                            sqw_shape_rule *rule)
 {
@@ -70,6 +82,9 @@ sqw_status sqw_output_rules(const sqw_plan *plan, const sqw_tensor *input,
 {
     SQW_REQUIRE(plan);
     SQW_REQUIRE(rules);
+    if (plan->problem->op->count_rows)
+        return sqw_fail(SQW_UNSUPPORTED, "no rule gives the length of a %s's result",
+                        plan->problem->op->info.name);
     SQW_TRY(sqw_check_tensor("input", input));
     sqw_shape_rule rule;
     SQW_TRY(describe(plan->problem, input, &rule));

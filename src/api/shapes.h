@@ -13,6 +13,8 @@ static inline bool sqw_gives_ragged(const sqw_problem *problem, const sqw_tensor
 static inline sqw_status sqw_count_rows(const sqw_problem *problem, int64_t sequence,
                                         int64_t length, int64_t *rows)
 {
+    if (problem->op->count_rows)
+        return problem->op->count_rows(problem, sequence, length, rows);
     if (problem->op->check_length)
         SQW_TRY(problem->op->check_length(problem, sequence, length));
     *rows = sqw_apply_rule(&problem->length, length);
@@ -24,8 +26,12 @@ static inline bool sqw_keeps_offsets(const sqw_problem *problem)
 {
     const sqw_axis_rule *rule = &problem->length;
     return rule->multiplier == 1 && !rule->offset && rule->divisor == 1 &&
-           !problem->op->check_length;
+           !problem->op->check_length && !problem->op->count_rows;
 }
+
+/* What a ragged batch of rows like `input` gives, as a dense tensor of no rows. */
+sqw_status sqw_describe_rows(const sqw_problem *problem, const sqw_tensor *input,
+                             sqw_tensor *output);
 
 /* The contiguous tensor that a rule gives for an input. A ragged one has `rows` rows in all. */
 sqw_status sqw_evaluate_shape(const sqw_problem *problem, const sqw_shape_rule *rule,

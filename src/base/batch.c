@@ -45,11 +45,19 @@ sqw_batch sqw_batch_of(const sqw_tensor *tensor, sqw_layout layout)
     return batch;
 }
 
+sqw_batch sqw_time_first(const sqw_tensor *tensor, int time)
+{
+    const int rank = tensor->rank - time;
+    return sqw_batch_of(tensor, (sqw_layout){rank == 1 ? SQW_AXES_SAMPLES : SQW_AXES_TIME_MAJOR,
+                                             rank > 2 || sqw_is_complex(tensor->dtype)});
+}
+
 sqw_batch sqw_batch_like(const sqw_batch *like, void *data, sqw_dtype dtype, int64_t columns)
 {
     const int64_t size = (int64_t)sqw_dtype_size(dtype);
     sqw_batch batch = *like;
     batch.data = data;
+    batch.pieces = NULL;
     batch.dtype = sqw_part_dtype(dtype);
     batch.parts = sqw_is_complex(dtype) ? 2 : 1;
     batch.columns = columns;
@@ -71,6 +79,7 @@ sqw_batch sqw_batch_slice(const sqw_batch *batch, int64_t sequence, int64_t firs
     slice.rows = slice.length = count;
     slice.outer_rank = 0;
     slice.origin = 0;
+    slice.pieces = NULL;
     return slice;
 }
 
@@ -96,8 +105,12 @@ void sqw_copy_rows(const sqw_batch *to, int64_t to_row, const sqw_batch *from, i
             char *out = target + column * to->column_stride + part * to->part_stride;
             const char *in = source + column * from->column_stride + part * from->part_stride;
             for (int64_t row = 0; row < count; row++)
-                sqw_write_scalar(out + row * to->row_stride, to->dtype,
-                                 sqw_read_scalar(in + row * from->row_stride, from->dtype));
+                if (to->dtype == SQW_INT16) /* and so is the source */
+                    memcpy(out + row * to->row_stride, in + row * from->row_stride,
+                           sizeof(int16_t));
+                else
+                    sqw_write_scalar(out + row * to->row_stride, to->dtype,
+                                     sqw_read_scalar(in + row * from->row_stride, from->dtype));
         }
     }
 }

@@ -23,6 +23,12 @@ typedef struct sqw_layout {
     bool is_complex; /* so a tensor of a real type has one more axis, of 2, at the end */
 } sqw_layout;
 
+/* Where a stream's rows lie, from its row `origin` on. */
+typedef struct sqw_piece {
+    char *data;
+    int64_t origin;
+} sqw_piece;
+
 typedef struct sqw_batch {
     char *data;
     sqw_dtype dtype; /* of one scalar: never complex */
@@ -37,13 +43,20 @@ typedef struct sqw_batch {
     int outer_rank;
     int64_t outer_shape[SQW_MAX_RANK], outer_strides[SQW_MAX_RANK];
 
-    /* A streamer's batches hold one sequence from this row on; elsewhere it is 0. An input's
-     * `length` counts from the sequence's start, and an output's is the rows to write. */
+    /* A stream's batch holds its sequence from this row on; elsewhere it is 0. An input's length
+     * counts from the sequence's start, and an output's is the rows to write. */
     int64_t origin;
+    /* Several streams have offsets that add up such lengths, and these in place of `data` and
+     * `origin`. Elsewhere it is NULL. */
+    const sqw_piece *pieces;
 } sqw_batch;
 
 /* The tensor is checked, and has the axes that the layout needs. */
 sqw_batch sqw_batch_of(const sqw_tensor *tensor, sqw_layout layout);
+
+/* For a tensor of samples or rows whose time is axis `time`. A third axis from there on holds the
+ * parts of complex numbers. */
+sqw_batch sqw_time_first(const sqw_tensor *tensor, int time);
 
 /* A contiguous time-major batch with the sequences of `like`, for intermediate results. */
 sqw_batch sqw_batch_like(const sqw_batch *like, void *data, sqw_dtype dtype, int64_t columns);
@@ -82,10 +95,18 @@ SQW_INLINE int64_t sqw_sequence_of(const sqw_batch *batch, int64_t row)
     return low;
 }
 
+/* The first row of a sequence that the batch holds. */
+SQW_INLINE int64_t sqw_origin(const sqw_batch *batch, int64_t sequence)
+{
+    return batch->pieces ? batch->pieces[sequence].origin : batch->origin;
+}
+
 /* The address of a row, counted from its sequence's start. */
 SQW_INLINE char *sqw_row(const sqw_batch *batch, int64_t sequence, int64_t row)
 {
-    int64_t offset = (row - batch->origin) * batch->row_stride;
+    int64_t offset = (row - sqw_origin(batch, sequence)) * batch->row_stride;
+    if (batch->pieces)
+        return batch->pieces[sequence].data + offset;
     if (batch->offsets)
         return batch->data + (offset + batch->offsets[sequence] * batch->row_stride);
     for (int axis = batch->outer_rank - 1; axis > 0; axis--) {
@@ -121,7 +142,8 @@ SQW_INLINE bool sqw_next_span(sqw_walk *walk, int64_t limit, sqw_span *span)
         walk->sequence++;
     const int64_t end = sqw_min(sqw_first_row(walk->batch, walk->sequence + 1), walk->end);
     span->sequence = walk->sequence;
-    span->first = walk->row - sqw_first_row(walk->batch, walk->sequence) + walk->batch->origin;
+    span->first = walk->row - sqw_first_row(walk->batch, walk->sequence) +
+                  sqw_origin(walk->batch, walk->sequence);
     span->count = sqw_min(end - walk->row, limit);
     walk->row += span->count;
     return true;

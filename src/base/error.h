@@ -8,6 +8,9 @@
 
 __attribute__((format(printf, 1, 2))) void sqw_set_error(const char *format, ...);
 
+/* Puts the place of a failure before its message. */
+__attribute__((format(printf, 1, 2))) void sqw_prefix_error(const char *format, ...);
+
 /* Leaves the thread's message and yields `status`. A macro, so that analysers see the value. */
 #define sqw_fail(status, ...) (sqw_set_error(__VA_ARGS__), (status))
 #define sqw_invalid(...) sqw_fail(SQW_INVALID_VALUE, __VA_ARGS__)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/sizes.h"
 
@@ -280,4 +281,23 @@ bool sqw_tensors_overlap(const sqw_tensor *a, const sqw_tensor *b)
     address_range(a, &a_first, &a_end);
     address_range(b, &b_first, &b_end);
     return a_first < b_end && b_first < a_end;
+}
+
+static char *copy_from_axis(char *to, const char *data, const sqw_tensor *from, int axis)
+{
+    const int64_t size = (int64_t)sqw_dtype_size(from->dtype);
+    const bool is_run = axis == from->rank - 1 && from->strides[axis] == 1;
+    if (axis == from->rank || is_run) {
+        const size_t bytes = (size_t)(is_run ? from->shape[axis] * size : size);
+        return (char *)memcpy(to, data, bytes) + bytes;
+    }
+    for (int64_t i = 0; i < from->shape[axis]; i++)
+        to = copy_from_axis(to, data + i * from->strides[axis] * size, from, axis + 1);
+    return to;
+}
+
+void sqw_copy_elements(void *to, const sqw_tensor *from)
+{
+    if (sqw_element_count(from))
+        (void)copy_from_axis(to, from->data, from, 0);
 }

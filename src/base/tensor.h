@@ -15,6 +15,9 @@ sqw_dtype sqw_part_dtype(sqw_dtype dtype);
 int64_t sqw_element_count(const sqw_tensor *tensor);
 void sqw_make_contiguous(sqw_tensor *tensor);
 
+/* Copies the elements of a tensor in host memory to `to`, in row-major order. */
+void sqw_copy_elements(void *to, const sqw_tensor *from);
+
 /* Everything but the data: type, device, rank, shape, strides and offsets. */
 sqw_status sqw_check_tensor(const char *name, const sqw_tensor *tensor);
 

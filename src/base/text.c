@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/float_mode.h"
@@ -19,6 +20,13 @@ void sqw_write(sqw_writer *out, const char *format, ...)
     out->used += (size_t)vsnprintf(has_room ? out->text + out->used : NULL,
                                    has_room ? out->capacity - out->used : 0, format, arguments);
     va_end(arguments);
+}
+
+void sqw_write_indented(sqw_writer *out, const char *text, const char *indent)
+{
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1)
+        sqw_write(out, "%.*s\n%s", (int)(end - text), text, indent);
+    sqw_write(out, "%s", text);
 }
 
 void sqw_write_real(sqw_writer *out, double value)

@@ -15,6 +15,9 @@ typedef struct sqw_writer {
 
 __attribute__((format(printf, 2, 3))) void sqw_write(sqw_writer *out, const char *format, ...);
 
+/* Writes `text` with `indent` after each of its line breaks. */
+void sqw_write_indented(sqw_writer *out, const char *text, const char *indent);
+
 /* With no more digits than it takes to read back exactly. Needs plain numbers. */
 void sqw_write_real(sqw_writer *out, double value);
 

@@ -38,8 +38,10 @@ SQW_INLINE clip clip_at(const sqw_batch *batch, const sqw_framing *framing, cons
 SQW_INLINE clip clip_of(const sqw_batch *batch, const sqw_framing *framing, int64_t sequence)
 {
     const int64_t given = sqw_length(batch, sequence);
-    return clip_at(batch, framing, given ? sqw_row(batch, sequence, batch->origin) : batch->data,
-                   given);
+    const int64_t origin = sqw_origin(batch, sequence);
+    clip c = clip_at(batch, framing, given ? sqw_row(batch, sequence, origin) : batch->data, given);
+    c.origin = origin;
+    return c;
 }
 
 SQW_INLINE const char *sample_address(const clip *c, int64_t index)

@@ -56,6 +56,7 @@ const sqw_operator sqw_activation_operator = {
     .table = {option_table, SQW_COUNT(option_table), sizeof(options_type),
               SQW_SIZE_THROUGH(options_type, channels)},
     .problem_size = sizeof(sqw_activation_problem),
+    .keeps_shape = true,
     .init = init,
     .describe = describe,
     .stream = &stream_rules,

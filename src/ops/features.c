@@ -156,6 +156,7 @@ static sqw_status init(sqw_problem *problem, void *options)
     SQW_TRY(sqw_resolve_settings(settings, options, &origin));
     SQW_TRY(check_device(problem, settings));
 
+    problem->input_rate = settings->sample_rate;
     problem->input_layout = (sqw_layout){SQW_AXES_SAMPLES, false};
     problem->output_layout =
         (sqw_layout){settings->time_major ? SQW_AXES_TIME_MAJOR : SQW_AXES_TIME_MINOR, false};

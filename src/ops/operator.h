@@ -7,6 +7,7 @@
 #define SQW_OPS_OPERATOR_H
 
 #include "base/batch.h"
+#include "math/activation_kinds.h"
 #include "ops/option_table.h"
 
 typedef struct sqw_operator sqw_operator;
@@ -23,6 +24,8 @@ typedef struct sqw_problem {
 
     /* The length of a sequence's output, from that of its input. It starts as "the same". */
     sqw_axis_rule length;
+
+    int64_t input_rate, output_rate; /* of samples, in Hz; 0 where the options name none */
 
     int warning_count;
     char warnings[SQW_MAX_WARNINGS][SQW_WARNING_BYTES];
@@ -72,10 +75,15 @@ typedef struct sqw_job {
     char *per_thread; /* thread t's part is at per_thread + t*thread_stride, likewise */
     int64_t thread_stride;
 
-    /* For a streamer: what it keeps for the engine between calls, zeroed at a sequence's start,
-     * and how many passes are still to come. Only the last pass has an output to write. */
+    /* For a streamer of several passes: what it keeps for the engine, zeroed at a sequence's
+     * start, and how many passes are still to come. Only the last has an output to write. */
+    bool is_multipass;
     void *summary;
     int passes_left;
+
+    /* For sequence_conv in a chain: the steps after it that it does too, in this order. */
+    sqw_activation activation;
+    const sqw_batch *residual;
 } sqw_job;
 
 /* How a streamer cuts an operator's work. Rows are counted from the sequence's start. */
@@ -102,6 +110,7 @@ struct sqw_operator {
     sqw_operator_info info;
     sqw_option_table table;
     size_t problem_size;
+    bool keeps_shape; /* its result has the type and shape of its input, whatever those are */
 
     /* Fills the problem from a whole struct of options that the table has checked. It may replace
      * derived options with their values, which the plan then prints. `release` follows even if this
@@ -118,6 +127,10 @@ struct sqw_operator {
 
     /* Optional. Judges the length of one ragged or streamed sequence, which a message may name. */
     sqw_status (*check_length)(const sqw_problem *problem, int64_t sequence, int64_t length);
+
+    /* Optional, where no rule gives a sequence's length: in place of `length` and check_length. */
+    sqw_status (*count_rows)(const sqw_problem *problem, int64_t sequence, int64_t length,
+                             int64_t *rows);
 
     /* Optional. Writes a warning if the shape of a well-formed input is probably a mistake. */
     void (*doubt_input)(const sqw_problem *problem, const sqw_tensor *input, sqw_writer *out);

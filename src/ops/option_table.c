@@ -60,7 +60,7 @@ static void store(const sqw_option *option, const sqw_value *value, void *option
     }
 }
 
-static sqw_value load(const sqw_option *option, const void *options)
+sqw_value sqw_option_value(const sqw_option *option, const void *options)
 {
     const void *field = (const char *)options + option->offset;
     sqw_value value = {.key = option->info.key, .type = option->info.type};
@@ -189,11 +189,11 @@ static sqw_status check_option(const sqw_option *option, sqw_value value)
 sqw_status sqw_check_options(const sqw_option_table *table, const void *options)
 {
     for (int i = 0; i < table->count; i++)
-        SQW_TRY(check_option(&table->options[i], load(&table->options[i], options)));
+        SQW_TRY(check_option(&table->options[i], sqw_option_value(&table->options[i], options)));
     return SQW_OK;
 }
 
-static void print_value(sqw_value value, const char *const *choices, sqw_writer *out)
+void sqw_print_value(sqw_value value, const char *const *choices, sqw_writer *out)
 {
     switch (value.type) {
     case SQW_VALUE_INTEGER:
@@ -230,11 +230,11 @@ void sqw_print_options(const sqw_option_table *table, const void *options, sqw_w
 {
     const char *separator = "";
     for (int i = 0; i < table->count; i++) {
-        const sqw_value value = load(&table->options[i], options);
+        const sqw_value value = sqw_option_value(&table->options[i], options);
         if (value.type == SQW_VALUE_NONE)
             continue;
         sqw_write(out, "%s%s=", separator, value.key);
-        print_value(value, table->options[i].info.choices, out);
+        sqw_print_value(value, table->options[i].info.choices, out);
         separator = ", ";
     }
 }

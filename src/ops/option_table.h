@@ -65,7 +65,12 @@ sqw_status sqw_options_from_values(const sqw_option_table *table, const sqw_valu
 /* Checks ranges, choices, and that nothing required is missing. */
 sqw_status sqw_check_options(const sqw_option_table *table, const void *options);
 
-/* Writes "key=value, ..." for the options that are not none. Needs plain numbers. */
+/* It points into the options, or to what they point to. */
+sqw_value sqw_option_value(const sqw_option *option, const void *options);
+
+/* Write one value, and "key=value, ..." for the options that are not none. Both need plain numbers.
+ */
+void sqw_print_value(sqw_value value, const char *const *choices, sqw_writer *out);
 void sqw_print_options(const sqw_option_table *table, const void *options, sqw_writer *out);
 
 #endif

@@ -173,6 +173,7 @@ static sqw_status init(sqw_problem *problem, void *given)
         sqw_matrix(NULL, conv->dtype, sqw_padding_rows(&conv->taps), conv->channels);
     const sqw_tensor weight = sqw_weight_by_taps(conv, options->weight);
     SQW_TRY(sqw_keep_array("weight", &conv->weight, weight.data ? &weight : NULL));
+    options->weight = &conv->weight;
     SQW_TRY(sqw_keep_array("bias", &conv->bias, options->bias));
     return sqw_keep_array("padding_data", &conv->padding_data, options->padding_data);
 }

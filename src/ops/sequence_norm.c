@@ -122,6 +122,7 @@ const sqw_operator sqw_sequence_norm_operator = {
     .table = {option_table, SQW_COUNT(option_table), sizeof(options_type),
               SQW_SIZE_THROUGH(options_type, channels)},
     .problem_size = sizeof(sqw_norm_problem),
+    .keeps_shape = true,
     .init = init,
     .release = release,
     .describe = describe,

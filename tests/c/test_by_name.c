@@ -153,10 +153,11 @@ static void the_rules_for_one_length_hold_for_the_others(void **state)
     for (const specimen *s = next_specimen(NULL); s; s = next_specimen(s)) {
         const sqw_plan *plan = specimen_plan(s);
         sqw_tensor input = *specimen_clip(s, s->rows, CONTIGUOUS), output;
+        input.device = test_device(); /* its data is not read */
         sqw_axis_rule rules[SQW_MAX_RANK];
         assert_ok(sqw_output_rules(plan, &input, rules));
         for (input.shape[0] = s->rows / 2; input.shape[0] < 2 * s->rows; input.shape[0]++) {
-            assert_ok(try_output_shape(plan, &input, &output));
+            assert_ok(sqw_output_shape(plan, &input, &output));
             for (int axis = 0; axis < output.rank; axis++)
                 assert_int_equal(output.shape[axis], size_by_rule(rules[axis], &input));
         }

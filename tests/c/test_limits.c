@@ -142,7 +142,7 @@ static void the_most_taps_and_the_widest_dilation_compute(void **state)
     assert_ok(sqw_sequence_conv_create(&options, &plan));
     assert_values(run_forward(arena_plan(plan), rows, CONTIGUOUS), 0, VALUES(10, 20));
     sqw_streamer *streamer;
-    assert_refused(sqw_streamer_create(plan, &streamer), SQW_OUT_OF_MEMORY, "cannot allocate");
+    assert_refused(sqw_streamer_create(plan, &streamer), SQW_OUT_OF_MEMORY, "over 2^56 bytes");
 }
 
 static void settings(void **state)
@@ -223,9 +223,9 @@ static void settings_text(void **state)
     (void)state;
     require_cpu();
     char *comment = long_text("", '#', TWO_TO(28) + 1);
+    assert_ok(try_overrides(comment + 1));
     cap_growth(MEGABYTE);
     assert_refused(try_overrides(comment), SQW_INVALID_VALUE, "limit of 268435456 bytes");
-    assert_ok(try_overrides(comment + 1));
 }
 
 static void threads(void **state)

@@ -1,4 +1,5 @@
 /* Workspaces and allocations. */
+#include "c/chain_cases.h"
 #include "support/heap.h"
 #include "support/specimens.h"
 #include "support/support.h"
@@ -135,6 +136,81 @@ static void a_stream_allocates_nothing(void **state)
     }
 }
 
+typedef struct chain_usage {
+    sqw_plan *steps[3];
+    const sqw_tensor *input, *gradient;
+} chain_usage;
+
+static bool use_a_chain(const void *context)
+{
+    const chain_usage *given = context;
+    sqw_plan *sum = NULL, *loaded = NULL, *chain = NULL;
+    sqw_stream_pool *pool = NULL;
+    sqw_tensor result = {0};
+    _Alignas(8) char file[2000];
+    size_t size;
+    sqw_args args = sqw_args_defaults();
+    args.input = args.grad_output = given->input;
+    args.grad_input = given->gradient;
+    sqw_status status = sqw_sum_create(given->steps, 3, 0.5, &sum);
+    if (status == SQW_OK)
+        status = sqw_chain_create(STEPS(given->steps[0], given->steps[1], sum), &chain);
+    if (status == SQW_OK)
+        status = sqw_chain_write(chain, file, sizeof file, &size);
+    if (status == SQW_OK)
+        status = sqw_chain_read(file, size, &loaded);
+    if (status == SQW_OK)
+        status = sqw_apply(loaded, given->input, &result);
+    if (status == SQW_OK)
+        status = sqw_backward(loaded, &args);
+    if (status == SQW_OK)
+        status = sqw_stream_pool_create(given->steps[0], 3, NULL, &pool);
+    sqw_stream_pool_destroy(pool);
+    sqw_tensor_free(&result);
+    sqw_plan_destroy(sum);
+    sqw_plan_destroy(chain);
+    sqw_plan_destroy(loaded);
+    return succeeded_or_lacked_memory(status);
+}
+
+static void every_allocation_of_a_chain_may_fail(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_tensor *input = random_tensor(SQW_FLOAT32, SHAPE(2, 5, 2), CONTIGUOUS);
+    const chain_usage given = {{plain_conv(1, 2, 2, 1),
+                                PLAN("activation", sqw_text_value("act", "tanh")),
+                                PLAN("sequence_norm", sqw_text_value("kind", "instance"))},
+                               input,
+                               new_like(input, CONTIGUOUS)};
+    fail_each_allocation(use_a_chain, &given);
+}
+
+static void a_pool_allocates_nothing(void **state)
+{
+    (void)state;
+    require_cpu();
+    sqw_stream_pool *pool;
+    assert_ok(sqw_stream_pool_create(random_network(SQW_FLOAT32, 3, true)->plan, 3, NULL, &pool));
+    const sqw_tensor *chunks =
+        as_ragged(random_tensor(SQW_FLOAT32, SHAPE(90, 3), STRIDED), OFFSETS(0, 20, 20, 90));
+    sqw_tensor shape;
+    assert_ok(sqw_stream_pool_push_shape(pool, chunks, &shape));
+    shape.shape[0] = 5000;
+    const sqw_tensor *room = new_like(&shape, CONTIGUOUS);
+    int64_t offsets[4], rows;
+    bool failed = false;
+    watch_heap(0);
+    for (int push = 0; push < 20; push++)
+        failed |= sqw_stream_pool_push(pool, chunks, room, offsets) != SQW_OK;
+    failed |=
+        sqw_stream_pool_flush(pool, 2, SQW_AUTO, room, &rows) || sqw_stream_pool_reset(pool, 2);
+    heap.watching = false;
+    sqw_stream_pool_destroy(pool);
+    assert_false(failed);
+    assert_int_equal(heap.requests, 0);
+}
+
 static size_t workspace_for(const sqw_plan *plan, const sqw_tensor *model, int64_t rows)
 {
     const int64_t offsets[] = {0, rows, rows, 2 * rows}, shape[] = {2 * rows, model->shape[1]};
@@ -190,6 +266,8 @@ int main(int argc, char **argv)
         TEST(every_allocation_for_own_arrays_may_fail),
         TEST(a_run_with_a_workspace_allocates_nothing),
         TEST(a_stream_allocates_nothing),
+        TEST(every_allocation_of_a_chain_may_fail),
+        TEST(a_pool_allocates_nothing),
         TEST(the_workspace_does_not_depend_on_lengths),
         TEST(a_run_uses_the_threads_that_fit_its_workspace),
     };

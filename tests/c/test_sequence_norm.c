@@ -151,7 +151,7 @@ static void a_stream_keeps_the_type_and_width_that_it_was_made_for(void **state)
     arena_streamer(streamer);
     sqw_tensor shape;
     assert_refused(sqw_streamer_push_shape(streamer, sliced(rows, 1, 0, 18), &shape),
-                   SQW_INVALID_VALUE, "chunk", "[9000, 19]");
+                   SQW_INVALID_VALUE, "chunk", "rows of 19");
     assert_refused(sqw_streamer_push_shape(streamer, converted(rows, SQW_FLOAT32), &shape),
                    SQW_INVALID_TYPE, "chunk", "float64");
     assert_same_bits(stream_in_chunks(streamer, rows, 5000, SQW_AUTO),

@@ -51,10 +51,20 @@ static void add_rows(variant v, const void *config)
     RUN_KERNEL(v, sums, c.columns, c.kernels->add_rows(sums, c.from, c.rows, c.columns));
 }
 
+static void add(variant v, const void *config)
+{
+    (void)config;
+    const matrix_call c = set_up(v);
+    const sqw_matrix_view to = {random_scalars(v, c.rows * c.columns), c.columns * v.size, v.size};
+    RUN_KERNEL(v, to.data, c.rows * c.columns,
+               c.kernels->add(to, to, c.from, c.rows, c.columns, 0.3));
+}
+
 void check_matrix(void)
 {
     check_kernel("matrix_copy", copy, &(bool){false});
     check_kernel("matrix_copy_transposing", copy, &(bool){true});
     check_kernel("matrix_transpose_rows", transpose_rows, NULL);
     check_kernel("matrix_add_rows", add_rows, NULL);
+    check_kernel("matrix_add", add, NULL);
 }

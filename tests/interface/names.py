@@ -15,12 +15,13 @@ from collections.abc import Callable, Iterator
 MODULES = [
     "seqwave",
     "seqwave.compat",
+    "seqwave.onnx",
     "seqwave.ops",
     "seqwave.torch",
     "seqwave.ray",
     "seqwave.transformers",
 ]
-MADE_BY_SEQWAVE = {"seqwave.SeqwaveWarning", "seqwave.Stream"}
+MADE_BY_SEQWAVE = {"seqwave.SeqwaveWarning", "seqwave.Stream", "seqwave.StreamPool"}
 SPECIAL = {"__call__", "__getitem__", "__iter__", "__len__"}
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import seqwave as sw
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -63,6 +65,9 @@ def test_commands(code, prefix, run, tmp_path):
     for name, shape in {"matrix": (3, 4), "rows": (4, 2), "weight": (3, 2, 5)}.items():
         np.save(tmp_path / name, np.ones(shape, np.float32))
     np.save(tmp_path / "spec", np.ones((201, 1101), np.complex64))
+    np.save(tmp_path / "mels", np.ones((9, 80), np.float32))
+    sw.Chain(sw.Features("kaldi")).save(tmp_path / "net.chain")
+    sw.Chain(sw.SequenceConv(np.ones((1, 80, 1), np.float32))).save(tmp_path / "vocoder.chain")
     assert run("sh", "-ec", f'PATH="{prefix}/bin:$PATH"\n{code}') == 0
 
 

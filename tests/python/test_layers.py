@@ -22,7 +22,7 @@ def test_a_stream_takes_its_type_and_width_from_the_first_chunk(plan, rng):
         assert_same_bits(streamed(stream, x, 7), plan(x))
         stream.reset()
     stream.push(x)
-    with pytest.raises(ValueError, match=r"chunk.*\[40, 300\]"):
+    with pytest.raises(ValueError, match=r"chunk.*rows of 300"):
         stream.push(x[:, :9])
     with pytest.raises(TypeError, match="chunk is float64"):
         stream.push(x.astype(np.float64))

@@ -57,3 +57,37 @@ def test_settings_of_version_2(rng):
     assert_same_bits(sw.Features.load(STORED / "settings-v2.txt")(x), plan(x))
     assert plan.settings == (STORED / "settings-v2.txt").read_text(encoding="utf-8")
     assert_same_bits(pickle.loads((STORED / "features-v2.pickle").read_bytes())(x), plan(x))
+
+
+def ramp(*shape):
+    return (np.arange(np.prod(shape), dtype=np.float32).reshape(shape) % 7 - 3) / 16
+
+
+CHAINS = {
+    "calls": lambda: sw.Chain(
+        sw.Resample(8000, 16000),
+        sw.Features("kaldi", n_mels=6),
+        sw.SequenceConv(ramp(3, 6, 4), ramp(4), padding_start=-2, act="relu"),
+    ),
+    "layers": lambda: sw.Chain(
+        sw.Stft(8, 2, window="hann"),
+        sw.Istft(8, 2, window="hann"),
+        sw.Plan("mirror_pad", paddings=[[2, 1]]),
+        sw.SequenceConvTranspose(ramp(4, 1, 3), ramp(3), stride=2, padding=1),
+        sw.Sum(
+            sw.Chain(),
+            sw.Chain(sw.Activation("elu", 0.5), sw.SequenceConv(ramp(3, 3, 3), algorithm="fast")),
+            scale=0.3,
+        ),
+        sw.SequenceNorm("layer", ramp(3), epsilon=0.1),
+        sw.Plan("sequence_pool", pool_type="std"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_saved_chain(name, rng):
+    x = noise(rng, 999)
+    expected = CHAINS[name]()(x)
+    assert_same_bits(sw.Chain.load(STORED / f"{name}-v1.chain")(x), expected)
+    assert_same_bits(pickle.loads((STORED / f"{name}-v1.pickle").read_bytes())(x), expected)

@@ -61,6 +61,8 @@ def apply(
     if tracked and not intercepted and _framework.runs_eagerly(values, *arrays.values()):
         return _eager.record(operator, x, arrays, length)
     if recordable and (tracked or intercepted or values.is_meta):
+        if operator.table.name not in CUSTOM_OPS:
+            return torch.compiler.disable(_run_outside_the_graph)(operator, x)
         return _record(operator, x, arrays, length)
     run = torch.compiler.disable(_run) if torch.compiler.is_compiling() else _run
     return run(operator, x, arrays, length, out)
@@ -105,6 +107,19 @@ def _run(
     if isinstance(values_of(out), torch.Tensor):
         torch.autograd.graph.increment_version(values_of(out))
     return result
+
+
+def _run_outside_the_graph(operator: Operator, x: Array | Ragged) -> Any:
+    """For a chain, whose steps no custom operator's arguments can hold."""
+    if not _framework.runs_eagerly(values := values_of(x)):
+        raise NotImplementedError(
+            "a chain runs only on real tensors, so it cannot be exported, traced or transformed; "
+            "call its steps one by one"
+        )
+    values = _autocast(operator.table, {"x": values})["x"]
+    return _eager.record(
+        operator, x.with_values(values) if isinstance(x, Ragged) else values, {}, None
+    )
 
 
 def _record(operator: Operator, x: Array | Ragged, arrays: Arrays, length: Length) -> Any:

@@ -7,8 +7,6 @@
  * on. This is shorter when the stride or the dilation is large. */
 #include "cpu/conv/blocks.h"
 
-#include <math.h>
-
 #include "base/scalar.h"
 
 enum { MAX_INDIRECTION_BYTES = 4 << 20, MIN_ROWS = 12 };
@@ -64,22 +62,25 @@ static int64_t room_for_rows(const sqw_block_iterator *iterator)
     return sqw_min(rows, sqw_steps_below(positions - sqw_taps_span(taps) + 1, taps->stride));
 }
 
-static bool starts_with_nan(const sqw_conv_io *io, int64_t sequence, int64_t result)
+static bool is_marked(const sqw_conv_io *io, int64_t sequence, int64_t result)
 {
     const char *row = sqw_row(io->output, sequence, sqw_max(sqw_result_row(io, result), 0));
-    return isnan(sqw_read_scalar(row, io->output->dtype));
+    const double first = sqw_read_scalar(row, io->output->dtype);
+    uint64_t bits;
+    memcpy(&bits, &first, sizeof bits);
+    return bits == SQW_FAILED_TILE_BITS;
 }
 
-/* Takes the first run of results that start with NaN, and gives those after it back to the walk. */
-static sqw_span first_nan_run(sqw_block_iterator *iterator, sqw_span rows)
+/* Takes the first run of marked results, and gives those after it back to the walk. */
+static sqw_span first_marked_run(sqw_block_iterator *iterator, sqw_span rows)
 {
     const sqw_conv_io *io = iterator->io;
     sqw_span run = sqw_results_among(io, rows);
     const int64_t end = run.first + run.count;
-    while (run.first < end && !starts_with_nan(io, run.sequence, run.first))
+    while (run.first < end && !is_marked(io, run.sequence, run.first))
         run.first++;
     run.count = 0;
-    while (run.first + run.count < end && starts_with_nan(io, run.sequence, run.first + run.count))
+    while (run.first + run.count < end && is_marked(io, run.sequence, run.first + run.count))
         run.count++;
     if (run.first + run.count < end)
         iterator->walk.row -=
@@ -93,7 +94,7 @@ static sqw_span wanted_results(sqw_block_iterator *iterator, sqw_span rows)
     if (!io->after_winograd ||
         sqw_too_short_for_tiles(io->after_winograd, sqw_all_results(io, rows.sequence).count))
         return sqw_results_among(io, rows);
-    return io->has_failed_tiles ? first_nan_run(iterator, rows) : (sqw_span){0};
+    return io->has_failed_tiles ? first_marked_run(iterator, rows) : (sqw_span){0};
 }
 
 static void add_segment(sqw_block_iterator *iterator, sqw_span rows)
@@ -158,7 +159,8 @@ static const char *guess_next_input(const sqw_block_iterator *iterator)
     if (!length || input->row_stride != iterator->limits.input_row_bytes)
         return NULL;
     const int64_t position = sqw_tap_position(&iterator->io->taps, last.first + last.count, 0);
-    return sqw_row(input, last.sequence, sqw_clamp(position, input->origin, length));
+    return sqw_row(input, last.sequence,
+                   sqw_clamp(position, sqw_origin(input, last.sequence), length));
 }
 
 bool sqw_next_block(sqw_block_iterator *iterator)

@@ -196,6 +196,12 @@ void sqw_activate_segments(const sqw_conv_kernels *kernels, const sqw_conv_io *i
                                    segments[i].results.count * sqw_rows_per_result(io),
                                    io->output->columns);
     }
+    for (int64_t i = 0; io->residual && i < count; i++) {
+        const sqw_span results = segments[i].results;
+        io->matrix->add(segments[i].written, segments[i].written,
+                        sqw_sequence_view(io->residual, results.sequence, results.first),
+                        results.count, io->output->columns, 1);
+    }
 }
 
 static void unstage_wide_segment(const sqw_conv_io *io, const sqw_conv_segment *segment)

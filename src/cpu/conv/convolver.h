@@ -60,7 +60,8 @@ double sqw_convolver_cycles(const sqw_convolver *convolver, int64_t rows);
 /* The epilogue that applies the activation, which then becomes none; or else a plain store. */
 sqw_epilogue sqw_fuse_activation(sqw_activation *activation);
 
-/* What follows the kernels: the activation, and copying staged results to the output. */
+/* What follows the kernels: the activation and the residual, and copying staged results to the
+ * output. */
 void sqw_activate_segments(const sqw_conv_kernels *kernels, const sqw_conv_io *io,
                            sqw_activation activation, const sqw_conv_segment *segments,
                            int64_t count);

@@ -20,15 +20,20 @@ typedef struct sqw_conv_io {
     bool is_wide;
     bool same_lengths; /* input and output have the same rows, and the strides are 1 */
     sqw_pad_mode pad_mode;
-    const char *zeros;   /* one input row of zeros */
-    const char *padding; /* contiguous padding_data, or NULL */
+    const char *zeros;         /* one input row of zeros */
+    const char *padding;       /* contiguous padding_data, or NULL */
+    const sqw_batch *residual; /* added to the results after their activation, or NULL */
     const sqw_matrix_kernels *matrix;
 
     /* Set if Winograd's method has already run. It leaves the sequences that are too short, and if
-     * `has_failed_tiles`, the results whose first column it has set to NaN. */
+     * `has_failed_tiles`, the results whose first column it has marked. */
     const sqw_winograd_form *after_winograd;
     bool has_failed_tiles;
 } sqw_conv_io;
+
+/* The mark of a failed tile: a NaN that no arithmetic makes, so that a residual's is not mistaken
+ * for it. It keeps its bits in float32. */
+#define SQW_FAILED_TILE_BITS UINT64_C(0x7FFDEAD000000000)
 
 /* Some results of one sequence. */
 typedef struct sqw_conv_segment {
@@ -117,7 +122,7 @@ static inline sqw_span sqw_results_among(const sqw_conv_io *io, sqw_span rows)
 /* All the results of a sequence. Those of a stream end with the ones that are wanted now. */
 static inline sqw_span sqw_all_results(const sqw_conv_io *io, int64_t sequence)
 {
-    const int64_t rows = io->output->origin + sqw_length(io->output, sequence);
+    const int64_t rows = sqw_origin(io->output, sequence) + sqw_length(io->output, sequence);
     return sqw_results_among(io, (sqw_span){sequence, 0, rows});
 }
 
@@ -131,7 +136,8 @@ static inline sqw_span sqw_rows_of_results(const sqw_conv_io *io, sqw_span resul
 {
     const int64_t first = sqw_max(sqw_result_row(io, results.first), 0);
     const int64_t end = sqw_min(sqw_result_row(io, results.first + results.count),
-                                io->output->origin + sqw_length(io->output, results.sequence));
+                                sqw_origin(io->output, results.sequence) +
+                                    sqw_length(io->output, results.sequence));
     return (sqw_span){results.sequence, first, end - first};
 }
 

@@ -45,6 +45,9 @@ typedef struct sqw_matrix_kernels {
                            int64_t first, int64_t columns);
     /* Adds the sum of the rows to `to`. The rows of both are contiguous. */
     void (*add_rows)(char *to, sqw_matrix_view from, int64_t rows, int64_t columns);
+    /* Writes (a + b) * scale, or a * scale if `b` has no data. Their rows are contiguous. */
+    void (*add)(sqw_matrix_view to, sqw_matrix_view a, sqw_matrix_view b, int64_t rows,
+                int64_t columns, double scale);
 } sqw_matrix_kernels;
 
 #endif

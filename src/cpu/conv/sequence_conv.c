@@ -190,8 +190,10 @@ static sqw_status forward(const sqw_job *job)
 {
     sqw_arena arena = {job->shared, 0};
     const sqw_conv_arrays arrays = sqw_take_conv_arrays(&arena, job);
-    const sqw_conv_io io = sqw_forward_io(job, &arrays, &job->output);
-    sqw_convolve_forward(job, &arrays, &io, ((const sqw_conv_problem *)job->problem)->activation);
+    sqw_conv_io io = sqw_forward_io(job, &arrays, &job->output);
+    io.residual = job->residual;
+    const sqw_activation own = ((const sqw_conv_problem *)job->problem)->activation;
+    sqw_convolve_forward(job, &arrays, &io, own.kind == SQW_ACT_NONE ? job->activation : own);
     return SQW_OK;
 }
 

@@ -10,8 +10,6 @@
  * so the rectangle's input is a matrix too, with a row for each a*phases + j. */
 #include "cpu/conv/tiles.h"
 
-#include <math.h>
-
 #include "base/scalar.h"
 
 sqw_block_limits sqw_limit_tiles(const sqw_winograd_form *form, int64_t tiles,
@@ -148,6 +146,8 @@ bool sqw_mark_failed_tiles(const sqw_tile_iterator *iterator)
 {
     const sqw_conv_io *io = iterator->io;
     const int64_t pitch = io->output->columns * io->matrix->scalar_bytes;
+    double mark;
+    memcpy(&mark, &(uint64_t){SQW_FAILED_TILE_BITS}, sizeof mark);
     bool found = false;
     for (int64_t t = 0; t < iterator->tile_count; t++) {
         const sqw_tile *tile = &iterator->tiles[t];
@@ -155,7 +155,7 @@ bool sqw_mark_failed_tiles(const sqw_tile_iterator *iterator)
         for (int64_t i = 0; tile->not_finite && i < iterator->form->m; i++)
             for (int64_t row = 0; row < sqw_rows_per_result(io); row++)
                 sqw_write_scalar(tile->outputs[i * tile->step] + row * pitch, io->output->dtype,
-                                 NAN);
+                                 mark);
     }
     return found;
 }

@@ -39,7 +39,7 @@ void sqw_start_tiles(sqw_tile_iterator *iterator, const sqw_conv_io *io, int64_t
 /* Fills the block, passing over the sequences that are too short. False when no tiles are left. */
 bool sqw_next_tiles(sqw_tile_iterator *iterator);
 
-/* Sets the first column to NaN in the block's tiles that are not finite. False if there are none.
+/* Marks the first column of the block's tiles that are not finite. False if there are none.
  */
 bool sqw_mark_failed_tiles(const sqw_tile_iterator *iterator);
 

@@ -287,8 +287,9 @@ static void list_next_input(const winograd_work *work, thread_scratch *scratch)
     const sqw_conv_io *io = work->io;
     const int64_t length = sqw_length(io->input, block->sequence);
     const int64_t last_read = sqw_tap_position(&io->taps, block->next, io->taps.count - 1);
-    const sqw_matrix_view next = sqw_sequence_view(io->input, block->sequence,
-                                                   sqw_clamp(last_read, io->input->origin, length));
+    const sqw_matrix_view next =
+        sqw_sequence_view(io->input, block->sequence,
+                          sqw_clamp(last_read, sqw_origin(io->input, block->sequence), length));
     scratch->input_line_count =
         list_lines(scratch->input_lines, MAX_INPUT_LINES, next,
                    block->tile_count * work->winograd->form.m * work->winograd->form.phases,

@@ -35,7 +35,7 @@ int64_t sqw_winograd_thread_bytes(const sqw_winograd *winograd);
 void sqw_pack_winograd(const sqw_job *job, sqw_winograd *winograd, sqw_weight_view weights,
                        char *packed);
 
-/* Returns true if some tiles failed, and have NaN in their first column. */
+/* Returns true if some tiles failed, and have the mark in their first column. */
 bool sqw_run_winograd(const sqw_job *job, const sqw_winograd *winograd, const sqw_conv_io *io,
                       const char *bias, sqw_activation activation);
 

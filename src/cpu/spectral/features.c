@@ -99,7 +99,7 @@ static bool needs_tiles(const sqw_job *job)
 {
     const sqw_features_problem *features = sqw_features_of(job);
     const sqw_recipe *recipe = &features->recipe;
-    return job->summary || !features->rows.is_identity ||
+    return job->is_multipass || !features->rows.is_identity ||
            (sqw_needs_peak(recipe) && sqw_converts_bands(recipe)) ||
            (recipe->normalises && features->output_dtype != features->transform.precision);
 }

@@ -39,7 +39,8 @@ typedef struct clip {
  * depend on the clips' lengths. */
 static int64_t kept_bytes(const sqw_job *job)
 {
-    return sqw_needs_whole_clip(&sqw_features_of(job)->recipe) && !job->summary ? KEPT_BYTES : 0;
+    return sqw_needs_whole_clip(&sqw_features_of(job)->recipe) && !job->is_multipass ? KEPT_BYTES
+                                                                                     : 0;
 }
 
 static int64_t kept_bytes_per_clip(const sqw_job *job)
@@ -94,11 +95,13 @@ static thread_memory memory_of(const tiling *tiles, int thread)
     return take_thread_memory(&arena, tiles);
 }
 
-/* A streamer's batches are one sequence already, and keep their origins. */
+/* It keeps a stream's origin. */
 static sqw_batch sequence_of(const sqw_batch *batch, int64_t sequence)
 {
-    return batch->origin ? *batch
-                         : sqw_batch_slice(batch, sequence, 0, sqw_length(batch, sequence));
+    const int64_t origin = sqw_origin(batch, sequence);
+    sqw_batch alone = sqw_batch_slice(batch, sequence, origin, sqw_length(batch, sequence));
+    alone.origin = origin;
+    return alone;
 }
 
 static clip clip_of(const tiling *tiles, const thread_memory *memory, int64_t sequence)
@@ -325,7 +328,7 @@ sqw_scratch sqw_tiled_features_scratch(const sqw_job *job)
 sqw_status sqw_tiled_features(const sqw_job *job)
 {
     const tiling tiles = tiling_of(job);
-    if (job->summary) {
+    if (job->is_multipass) {
         continue_pass(&tiles);
     } else if (!sqw_needs_whole_clip(tiles.recipe)) {
         sqw_parallel_for(job->threads, job->output.rows, tiles.rows, compute_rows, &tiles);

@@ -151,4 +151,36 @@ static void add_rows(char *to, sqw_matrix_view from, int64_t rows, int64_t colum
     }
 }
 
-const sqw_matrix_kernels KERNEL_TABLE(matrix) = {REAL_BYTES, copy, transpose_rows, add_rows};
+SQW_INLINE vec scaled_sum(const real *a, const real *b, int64_t column, int64_t lanes, vec scale)
+{
+    const vec first = load_up_to(a + column, lanes);
+    return (b ? first + load_up_to(b + column, lanes) : first) * scale;
+}
+
+static void add(sqw_matrix_view to, sqw_matrix_view a, sqw_matrix_view b, int64_t rows,
+                int64_t columns, double scale)
+{
+    assert(columns == 1 ||
+           (a.column_stride == REAL_BYTES && (!b.data || b.column_stride == REAL_BYTES)));
+
+    const int64_t pitch = columns * REAL_BYTES;
+    if (columns == 1)
+        to.column_stride = REAL_BYTES;
+    if (to.column_stride == REAL_BYTES && to.row_stride == pitch && a.row_stride == pitch &&
+        (!b.data || b.row_stride == pitch))
+        columns *= rows, rows = 1;
+    const vec factor = vset((real)scale);
+    for (int64_t row = 0; row < rows; row++) {
+        char *out = to.data + row * to.row_stride;
+        const real *first = (const real *)(a.data + row * a.row_stride);
+        const real *second = b.data ? (const real *)(b.data + row * b.row_stride) : NULL;
+        int64_t c = 0;
+        for (; to.column_stride == REAL_BYTES && c + LANES <= columns; c += LANES)
+            vstore((real *)out + c, scaled_sum(first, second, c, LANES, factor));
+        for (; c < columns; c += LANES)
+            store_strided(out + c * to.column_stride, to.column_stride,
+                          scaled_sum(first, second, c, columns - c, factor), columns - c);
+    }
+}
+
+const sqw_matrix_kernels KERNEL_TABLE(matrix) = {REAL_BYTES, copy, transpose_rows, add_rows, add};

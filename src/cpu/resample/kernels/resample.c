@@ -150,7 +150,7 @@ static void multiply(const sqw_band *band, const sqw_band_block *block, bool mas
 static const void *read_samples(const sqw_batch *from, sqw_span span, void *staging)
 {
     const int64_t first = span.first, end = first + span.count;
-    const int64_t low = sqw_clamp(from->origin, first, end);
+    const int64_t low = sqw_clamp(sqw_origin(from, span.sequence), first, end);
     const int64_t high = sqw_clamp(sqw_length(from, span.sequence), low, end), count = high - low;
     const char *data = count ? sqw_row(from, span.sequence, low) : NULL;
     const bool is_plain = from->dtype == REAL_DTYPE && from->row_stride == REAL_BYTES;

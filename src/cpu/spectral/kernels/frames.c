@@ -200,9 +200,9 @@ static void prefetch_next_frames(prefetch_queue *prefetch, const sqw_framing *fr
         !sqw_length(clips, span->sequence))
         return;
     const int64_t read = (span->first + span->count - 1) * framing->hop + framing->start +
-                         framing->win_length - clips->origin;
-    prefetch_push_bytes(prefetch, sqw_row(clips, span->sequence, clips->origin), read * stride,
-                        LANES * framing->hop * stride);
+                         framing->win_length - sqw_origin(clips, span->sequence);
+    prefetch_push_bytes(prefetch, sqw_row(clips, span->sequence, sqw_origin(clips, span->sequence)),
+                        read * stride, LANES * framing->hop * stride);
 }
 
 void load_frames(const sqw_transform *transform, const sqw_batch *clips, const lane_map *map,

@@ -55,8 +55,10 @@ static void add_block(const sqw_spectral_task *task, const sqw_frame_block *bloc
     prefetch_queue prefetch;
     prefetch_init(&prefetch);
     if (samples->row_stride == task->transform->parts * REAL_BYTES)
-        prefetch_push_bytes(&prefetch, sqw_row(samples, span->sequence, samples->origin),
-                            (span->first * framing->hop - samples->origin) * samples->row_stride,
+        prefetch_push_bytes(&prefetch,
+                            sqw_row(samples, span->sequence, sqw_origin(samples, span->sequence)),
+                            (span->first * framing->hop - sqw_origin(samples, span->sequence)) *
+                                samples->row_stride,
                             LANES * framing->hop * samples->row_stride);
     const frame_values frames = source(task, block, map, &prefetch);
     if (frames.order && map->used == LANES)
