@@ -30,7 +30,7 @@ static const command info_command = {
 /* The commands in the order of the overview, counted from 0. Returns false past the last. */
 static bool command_at(int index, command *found)
 {
-    *found = features_command;
+    *found = index-- ? run_command : features_command;
     for (int i = 0; index > 0; i++) {
         const sqw_operator_info *op = sqw_operator_at(i);
         if (!op) {

@@ -1,8 +1,11 @@
 #include "commands/batch.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/files.h"
+#include "formats/npy.h"
+#include "formats/wav.h"
 
 void batch_init(batch_args *batch, arg_parser *parser)
 {
@@ -19,16 +22,26 @@ void batch_parse(batch_args *batch)
                  "the result's length: one number, or one for each sequence");
         mark_input(parser);
     }
-    add_text(parser, "offsets", "LIST", &batch->offsets_text,
-             "the input is ragged: 0,3,4 or a .npy file");
-    mark_input(parser);
-    if (!(traits & SQW_REDUCES))
-        add_text(parser, "output-offsets", "FILE", &batch->output_offsets_path,
-                 "write the ragged result's offsets as .npy");
+    batch_add_offsets(batch, !(traits & SQW_REDUCES));
     parse_with_common(parser, &batch->common);
+    batch_require_files(batch);
+}
 
-    batch->input_path = require_one_input(parser, &batch->common);
-    require_second_output(parser, "--output-offsets", batch->output_offsets_path, &batch->common);
+void batch_add_offsets(batch_args *batch, bool for_output)
+{
+    add_text(batch->parser, "offsets", "LIST", &batch->offsets_text,
+             "the input is ragged: 0,3,4 or a .npy file");
+    mark_input(batch->parser);
+    if (for_output)
+        add_text(batch->parser, "output-offsets", "FILE", &batch->output_offsets_path,
+                 "write the ragged result's offsets as .npy");
+}
+
+void batch_require_files(batch_args *batch)
+{
+    batch->input_path = require_one_input(batch->parser, &batch->common);
+    require_second_output(batch->parser, "--output-offsets", batch->output_offsets_path,
+                          &batch->common);
 }
 
 bool batch_load(batch_args *batch)
@@ -92,17 +105,35 @@ static bool compute(const batch_args *batch, const sqw_plan *plan, array *result
            array_allocate(result) && succeeded(sqw_run(plan, &args));
 }
 
-bool batch_run(const batch_args *batch)
+static bool save(const batch_args *batch, const sqw_tensor *result)
 {
-    sqw_plan *plan = NULL;
+    if (!batch->wav_rate)
+        return array_save(result, batch->common.output);
+    const int row_rank = batch->row_rank ? batch->row_rank : result->rank > 1 ? 2 : 1;
+    return wav_check(result, result->rank > row_rank ? result->rank - row_rank : 0) &&
+           array_save_wav(result, batch->wav_rate, batch->common.output);
+}
+
+bool batch_apply(const batch_args *batch, const sqw_plan *plan)
+{
+    if (batch->output_offsets_path && sqw_plan_traits(plan) & SQW_REDUCES)
+        usage_error(batch->parser, "the result has a row for each sequence, and so no offsets");
     array result = {0}, offsets = {0};
     const bool ok =
-        operator_options_create_plan(&batch->options, batch->parser, &batch->common, &plan) &&
         (compute(batch, plan, &result, &offsets) || blame(input_name(batch->input_path))) &&
-        array_save(&result.tensor, batch->common.output) &&
+        save(batch, &result.tensor) &&
         (!batch->output_offsets_path || array_save(&offsets.tensor, batch->output_offsets_path));
     array_free(&result);
     array_free(&offsets);
+    return ok;
+}
+
+bool batch_run(const batch_args *batch)
+{
+    sqw_plan *plan = NULL;
+    const bool ok =
+        operator_options_create_plan(&batch->options, batch->parser, &batch->common, &plan) &&
+        batch_apply(batch, plan);
     sqw_plan_destroy(plan);
     return ok;
 }
@@ -113,4 +144,29 @@ void batch_free(batch_args *batch)
     array_free(&batch->offsets);
     array_free(&batch->lengths);
     operator_options_free(&batch->options);
+}
+
+/* A pipe can be read only once, so source_open copies
+ * it, and the copy then becomes standard input. */
+static bool peek_standard_input(bool *is_array)
+{
+    static const char magic[] = NPY_MAGIC;
+    char start[sizeof magic] = "";
+    source bytes;
+    if (!source_open(&bytes, "-"))
+        return blame(input_name("-"));
+    source_read(&bytes, 0, start, sizeof start - 1);
+    *is_array = strcmp(start, magic) == 0;
+    const bool ok =
+        (dup2(bytes.descriptor, STDIN_FILENO) >= 0 && lseek(STDIN_FILENO, 0, SEEK_SET) == 0) ||
+        fail_errno("cannot read standard input");
+    source_close(&bytes);
+    return ok;
+}
+
+bool holds_array(const char *input, const audio_options *reading, bool *is_array)
+{
+    *is_array = ends_with(input, ".npy");
+    return !is_standard_stream(input) || reading->raw.encoding || isatty(STDIN_FILENO) ||
+           peek_standard_input(is_array);
 }

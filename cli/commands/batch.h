@@ -11,7 +11,9 @@ typedef struct batch_args {
     operator_options options;
     const char *input_path, *offsets_text, *lengths_text, *output_offsets_path;
     array input, offsets;
-    array lengths; /* one for each sequence of the result, or one for all */
+    array lengths;    /* one for each sequence of the result, or one for all */
+    int64_t wav_rate; /* 0 to write .npy */
+    int row_rank;     /* for WAV: the result's axes from time on, or 0 if that is not known */
 } batch_args;
 
 /* Adds the operator's own options to the parser. */
@@ -20,12 +22,20 @@ void batch_init(batch_args *batch, arg_parser *parser);
 /* Adds the options that every operator has, and parses. Exits on wrong usage. */
 void batch_parse(batch_args *batch);
 
+/* Two parts of batch_parse, for a command that has no operator. */
+void batch_add_offsets(batch_args *batch, bool for_output);
+void batch_require_files(batch_args *batch);
+
 /* Reads the input and the options' files. Exits on wrong usage. */
 bool batch_load(batch_args *batch);
 
-/* Creates the plan, runs it and saves the result. */
+/* Runs a plan and saves the result. batch_run creates the operator's plan for that. */
+bool batch_apply(const batch_args *batch, const sqw_plan *plan);
 bool batch_run(const batch_args *batch);
 
 void batch_free(batch_args *batch);
+
+/* Tells a .npy from a recording by its name, or on standard input by its content. */
+bool holds_array(const char *input, const audio_options *reading, bool *is_array);
 
 #endif

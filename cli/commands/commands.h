@@ -7,7 +7,7 @@
 #include "formats/arrays.h"
 #include "seqwave/seqwave.h"
 
-extern const command features_command;
+extern const command features_command, run_command;
 
 /* The command that runs `op` on a .npy file. */
 command operator_command(const sqw_operator_info *op);

@@ -1,11 +1,8 @@
 /* seqwave stft, which takes a recording as well as an array. */
 #include <limits.h>
-#include <unistd.h>
 
-#include "base/files.h"
 #include "commands/batch.h"
 #include "corpus/extract.h"
-#include "formats/npy.h"
 
 /* The output axis that follows the number of samples holds the frames, one for each hop. */
 static bool find_framing(extract_config *config, const sqw_tensor *clip)
@@ -40,30 +37,11 @@ static int run_on_audio(batch_args *batch, extract_config *config, const char *p
     return status;
 }
 
-/* Finds whether standard input is a .npy file. A pipe can be read only once, so source_open copies
- * it, and the copy then becomes standard input. */
-static bool peek_standard_input(bool *is_array)
-{
-    static const char magic[] = NPY_MAGIC;
-    char start[sizeof magic] = "";
-    source bytes;
-    if (!source_open(&bytes, "-"))
-        return blame(input_name("-"));
-    source_read(&bytes, 0, start, sizeof start - 1);
-    *is_array = strcmp(start, magic) == 0;
-    const bool ok =
-        (dup2(bytes.descriptor, STDIN_FILENO) >= 0 && lseek(STDIN_FILENO, 0, SEEK_SET) == 0) ||
-        fail_errno("cannot read standard input");
-    source_close(&bytes);
-    return ok;
-}
-
 static int run_on_input(batch_args *batch, extract_config *config, const char *picture)
 {
     const audio_options *reading = &config->audio;
-    bool is_array = ends_with(batch->input_path, ".npy");
-    if (is_standard_stream(batch->input_path) && !reading->raw.encoding && !isatty(STDIN_FILENO) &&
-        !peek_standard_input(&is_array))
+    bool is_array;
+    if (!holds_array(batch->input_path, reading, &is_array))
         return exit_status(false);
     if (!is_array)
         return run_on_audio(batch, config, picture);

@@ -8,6 +8,8 @@
 #include "base/interrupt.h"
 #include "base/output.h"
 #include "formats/npy.h"
+#include "formats/wav.h"
+#include "seqwave/operator.h"
 #include "seqwave/streamer.h"
 
 enum { CHUNK_SAMPLES = 1 << 20, CHUNK_RESULT_BYTES = 4 << 20 };
@@ -41,6 +43,17 @@ static bool read_chunk(extraction *state)
     return ok;
 }
 
+static bool read_the_rest(extraction *state)
+{
+    buffer *samples = &state->worker->samples;
+    for (int64_t count = state->buffered; count == CHUNK_SAMPLES; state->buffered += count)
+        if (!buffer_reserve(samples, (size_t)(state->buffered + count) * sizeof(float)) ||
+            !audio_read(state->recording, (float *)samples->data + state->buffered, count, &count))
+            return false;
+    state->samples_read = state->buffered;
+    return true;
+}
+
 static sqw_tensor samples_at(const extraction *state, int64_t first, int64_t count)
 {
     return sqw_vector((float *)state->worker->samples.data + first, SQW_FLOAT32, count);
@@ -66,15 +79,23 @@ static bool allocate_block(extraction *state, sqw_tensor *block)
     return true;
 }
 
+/* Its size does not depend on the number of frames. */
+static size_t make_header(const extraction *state, const sqw_tensor *result,
+                          char header[NPY_MAX_HEADER_WRITTEN])
+{
+    const int64_t wav_rate = state->worker->config->wav_rate;
+    return wav_rate ? wav_header(result, wav_rate, header) : npy_header(result, header);
+}
+
 static bool write_block(extraction *state, const sqw_tensor *block)
 {
-    const int64_t frames = block->shape[0], bands = block->shape[1];
+    const int64_t frames = block->shape[0], bands = block->rank > 1 ? block->shape[1] : 1;
     if (state->map && !heatmap_add(state->map, block))
         return false;
     if (frames == 0)
         return true;
     char header[NPY_MAX_HEADER_WRITTEN];
-    const int64_t start = (int64_t)npy_header(block, header);
+    const int64_t start = (int64_t)make_header(state, block, header);
     const int64_t bytes = (int64_t)sqw_tensor_bytes(block), item_bytes = bytes / (frames * bands);
     const int64_t first = state->frames_written;
     state->frames_written += frames;
@@ -140,6 +161,8 @@ static bool flush(extraction *state, sqw_streamer *streamer)
 static bool reserve_padding(extraction *state)
 {
     const extract_config *config = state->worker->config;
+    if (!config->hop_length)
+        return true;
     sqw_tensor padding = state->shape;
     int64_t *frames = &padding.shape[config->time_major ? 0 : 1];
     *frames -= state->samples_read / config->hop_length;
@@ -200,14 +223,19 @@ static bool write_array(extraction *state, const char *path)
     if (!buffer_reserve(&state->worker->samples, CHUNK_SAMPLES * sizeof(float)) ||
         !read_chunk(state))
         return false;
-    const bool is_short = state->buffered < CHUNK_SAMPLES;
-    if ((is_short && !find_shape(state)) || !output_open(&state->file, path))
+    const extract_config *config = state->worker->config;
+    if (config->needs_whole_clip && !read_the_rest(state))
         return false;
-    const bool fits = is_short && sqw_tensor_bytes(&state->shape) <= CHUNK_RESULT_BYTES;
+    const bool is_whole = config->needs_whole_clip || state->buffered < CHUNK_SAMPLES;
+    if ((is_whole && !find_shape(state)) || !output_open(&state->file, path))
+        return false;
+    const bool at_once = config->needs_whole_clip ||
+                         (is_whole && sqw_tensor_bytes(&state->shape) <= CHUNK_RESULT_BYTES);
     char header[NPY_MAX_HEADER_WRITTEN];
     const bool complete =
-        (fits ? run_unstreamed(state) : check_room(state) && run_streamed(state)) &&
-        output_write(&state->file, header, npy_header(&state->shape, header), 0);
+        (at_once ? run_unstreamed(state) : check_room(state) && run_streamed(state)) &&
+        (!config->wav_rate || wav_check(&state->shape, 0)) &&
+        output_write(&state->file, header, make_header(state, &state->shape, header), 0);
     return output_close(&state->file, complete);
 }
 
@@ -241,7 +269,7 @@ bool extract(extractor *worker, const char *input, const char *output_path,
     const bool ok = write_array(&state, output_path) &&
                     (!picture_path || draw(config, &map, result->format.sample_rate, picture_path));
     result->samples = state.samples_read;
-    result->frames = state.frames_written;
+    result->frames = sqw_plan_traits(config->plan) & SQW_REDUCES ? 1 : state.frames_written;
     audio_close(state.recording);
     heatmap_free(&map);
     return ok;

@@ -1,4 +1,4 @@
-/* One recording through a plan of stft or features into a .npy file, in constant memory. */
+/* One recording through a plan into a file, in constant memory if the plan can be streamed. */
 #ifndef SEQWAVE_CLI_EXTRACT_H
 #define SEQWAVE_CLI_EXTRACT_H
 
@@ -10,10 +10,12 @@
 typedef struct extract_config {
     const sqw_plan *plan;
     bool time_major; /* as in the plan */
+    bool needs_whole_clip;
     audio_options audio;
+    int64_t wav_rate; /* 0 to write .npy */
 
     /* For pictures. */
-    int64_t hop_length; /* from one row of the result to the next */
+    int64_t hop_length; /* from one row of the result to the next; 0 for a chain */
     bool has_bands;     /* and not cepstra, deltas or the like */
     int64_t n_fft;      /* 0 if the bands are not the transform's bins */
     double decibels;

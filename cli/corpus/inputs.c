@@ -72,8 +72,9 @@ static void add_file(input_set *set, char *owned_path, const char *id)
     if (!id)
         widen_root(set, owned_path);
     set->items = grow_by_one(set->items, set->count, sizeof(input_file));
-    set->items[set->count++] = (input_file){
-        .path = owned_path, .name = id ? format("%s.npy", id) : NULL, .has_id = id != NULL};
+    set->items[set->count++] = (input_file){.path = owned_path,
+                                            .name = id ? format("%s%s", id, set->extension) : NULL,
+                                            .has_id = id != NULL};
 }
 
 static bool is_cycle(const ancestor *folder)
@@ -164,8 +165,8 @@ static void name_after_path(const input_set *set, input_file *item, bool keep_ex
     const bool cut =
         !keep_extension && dot && dot > relative && dot[-1] != '/' && !strchr(dot, '/');
     free(item->name);
-    item->name =
-        format("%.*s.npy", (int)(cut ? (size_t)(dot - relative) : strlen(relative)), relative);
+    item->name = format("%.*s%s", (int)(cut ? (size_t)(dot - relative) : strlen(relative)),
+                        relative, set->extension);
 }
 
 static int by_name_and_path(const void *first, const void *second)

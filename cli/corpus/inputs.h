@@ -9,13 +9,14 @@
 
 typedef struct input_file {
     char *path; /* absolute */
-    char *name; /* of its .npy file, relative to the output folder */
+    char *name; /* of its output, relative to the output folder */
     bool has_id;
 } input_file;
 
-/* All zeros is an empty set. */
+/* Set the first two fields, and leave the rest zero. */
 typedef struct input_set {
-    bool raw; /* search folders for bare samples, not for audio files */
+    const char *extension; /* of the outputs */
+    bool raw;              /* search folders for bare samples, not for audio files */
     input_file *items;
     size_t count;
     size_t other_shards; /* further items after the first `count`, which other shards process */

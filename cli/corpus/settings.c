@@ -15,6 +15,8 @@ char *settings_of(const sqw_plan *plan)
 
 bool settings_equivalent(const char *saved, const char *resolved)
 {
+    if (strcmp(saved, resolved) == 0)
+        return true;
     sqw_features_options options = sqw_features_defaults();
     options.settings = saved;
     sqw_plan *plan;

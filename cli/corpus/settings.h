@@ -9,7 +9,8 @@ enum { SETTINGS_MAX_BYTES = 1 << 28 };
 /* A string to free. */
 char *settings_of(const sqw_plan *plan);
 
-/* Whether text that any release saved means the same as `resolved`, which settings_of gave. */
+/* Whether text that any release saved means the same as `resolved`, which is a chain's text
+ * or what settings_of gave. */
 bool settings_equivalent(const char *saved, const char *resolved);
 
 /* Where the value of a key starts; "" if there is none. */

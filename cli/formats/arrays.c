@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/output.h"
 #include "formats/npy.h"
+#include "formats/wav.h"
 
 /* The header comes first, so that a bad file of any size is refused without being read. */
 static bool read_array(array *loaded, const char *path)
@@ -102,10 +103,8 @@ bool array_load_integers(array *loaded, const char *path_or_text)
     return ok && (values->size || fail("'%s' holds no integers", path_or_text));
 }
 
-bool array_save(const sqw_tensor *tensor, const char *path)
+static bool save(const char *header, size_t start, const sqw_tensor *tensor, const char *path)
 {
-    char header[NPY_MAX_HEADER_WRITTEN];
-    const size_t start = npy_header(tensor, header);
     output file;
     if (!may_continue() || !output_open(&file, path))
         return false;
@@ -113,4 +112,16 @@ bool array_save(const sqw_tensor *tensor, const char *path)
         output_write(&file, header, start, 0) &&
         output_write(&file, tensor->data, sqw_tensor_bytes(tensor), (int64_t)start);
     return output_close(&file, complete);
+}
+
+bool array_save(const sqw_tensor *tensor, const char *path)
+{
+    char header[NPY_MAX_HEADER_WRITTEN];
+    return save(header, npy_header(tensor, header), tensor, path);
+}
+
+bool array_save_wav(const sqw_tensor *tensor, int64_t sample_rate, const char *path)
+{
+    char header[WAV_HEADER_BYTES];
+    return save(header, wav_header(tensor, sample_rate, header), tensor, path);
 }

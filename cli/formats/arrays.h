@@ -25,5 +25,6 @@ bool array_load_integers(array *loaded, const char *path_or_text);
 
 /* `tensor` is contiguous. */
 bool array_save(const sqw_tensor *tensor, const char *path);
+bool array_save_wav(const sqw_tensor *tensor, int64_t sample_rate, const char *path);
 
 #endif

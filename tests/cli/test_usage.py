@@ -12,7 +12,7 @@ import seqwave as sw
 
 # These have examples and sections in the manual. Any other operator is a command without them.
 COMMANDS = ["features", "stft", "istft", "resample", "pad", "conv", "pool", "info"]
-COMMANDS += ["conv-transpose", "activation", "norm"]
+COMMANDS += ["conv-transpose", "activation", "norm", "run"]
 
 
 def help_of(command):
@@ -34,7 +34,7 @@ def test_zero_threads_are_the_default_as_in_the_library():
 
 
 def test_the_overview_lists_every_command():
-    listed = re.findall(r"^  (\w+)  ", help_of(""), re.MULTILINE)
+    listed = re.findall(r"^  ([\w-]+)  ", help_of(""), re.MULTILINE)
     assert set(listed) >= set(COMMANDS)
     assert len(listed) == len(set(listed))
     for command in listed:
@@ -121,6 +121,9 @@ def test_the_examples_in_the_help_run(command):
     shapes = {"clip": (999,), "matrix": (2, 3), "rows": (4, 5), "weight": (3, 5, 2)}
     for name, shape in shapes.items():
         np.save(name, noise(*shape))
+    np.save("mels.npy", noise(9, 80))
+    sw.Chain(sw.Features("kaldi")).save("net.chain")
+    sw.Chain(sw.SequenceConvTranspose(noise(4, 80, 1), stride=4)).save("vocoder.chain")
     examples = help_of(command).split("Example:\n")[1].splitlines()
     assert examples
     for example in examples:
