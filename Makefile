@@ -1,7 +1,7 @@
 # Short commands for common jobs. Each installs what it lacks; the build itself is CMake's.
 #
 #   make                    the libraries, the command and the examples, in build/release
-#   make demo [AUDIO=files] audio -> log-mel -> convolution, with a picture
+#   make demo [AUDIO=files] from audio to features and back, with a picture and a sound
 #   make test               the C, Python and command-line tests
 #   make test-peers         comparisons with torch and other packages (a download of gigabytes)
 #   make test-interface     the pinned interface and the manual's examples (needs those too)
@@ -37,7 +37,7 @@ demo:
 	@scripts/install-packages build
 	$(configure)
 	$(compile) --target demo
-	$(build)/examples/demo -o build/demo.png $(AUDIO)
+	$(build)/examples/demo -o build/demo.png -w build/demo.wav $(AUDIO)
 
 test:
 	@scripts/install-packages build test python

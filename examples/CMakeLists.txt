@@ -1,5 +1,7 @@
-add_executable(live_features live_features.c)
-target_link_libraries(live_features PRIVATE seqwave::seqwave)
+foreach(example live_features serve_calls)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE seqwave::seqwave)
+endforeach()
 
 if(TARGET seqwave_media) # the command's audio and picture modules
   add_executable(demo demo.c)
@@ -13,10 +15,16 @@ if(SEQWAVE_TESTS AND NOT CMAKE_CROSSCOMPILING)
   set_tests_properties(example_live_features PROPERTIES
     PASS_REGULAR_EXPRESSION "\n0\\.970( -15\\.942)+\n98 frames\n$")
 
+  # Line 0 has five calls of 1 s, each of 98 frames. Line 1 ends two calls, and starts a third.
+  add_test(NAME example_serve_calls
+           COMMAND serve_calls ${PROJECT_SOURCE_DIR}/tests/python/stored/calls-v1.chain 2)
+  set_tests_properties(example_serve_calls PROPERTIES
+    PASS_REGULAR_EXPRESSION "8000 Hz.*2 lines for 5 s: 7 calls ended, 98[0-9] rows")
+
   if(TARGET demo)
     file(GLOB clips clips/*.wav)
-    add_test(NAME example_demo COMMAND demo -o demo.png ${clips})
+    add_test(NAME example_demo COMMAND demo -o demo.png -w demo.wav ${clips})
     set_tests_properties(example_demo PROPERTIES
-      PASS_REGULAR_EXPRESSION "3 clips.*sequence_conv +-> .[1-9][0-9]+, 80.*The picture is")
+      PASS_REGULAR_EXPRESSION "3 clips.*sequence_conv +-> .[1-9][0-9]+, 80.*vocoder +-> .[1-9][0-9]+, 1.*The picture is.*demo.wav")
   endif()
 endif()

@@ -1,17 +1,19 @@
-/* Audio -> log-mel -> mirror padding -> convolution, over clips of different lengths as one ragged
- * batch:
+/* Both ends of a speech model, on clips of different lengths as one ragged batch. On the way in:
+ * audio -> log-mel -> mirror padding -> convolution. On the way out: log-mel -> vocoder -> audio.
  *
- *     demo [-o PICTURE.png] FILE...
+ *     demo [-o PICTURE.png] [-w SOUND.wav] FILE...
  *
- * Reading audio and drawing are borrowed from the seqwave command; the rest is the public API. */
+ * Files and drawing are borrowed from the seqwave command; the rest is the public API. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <seqwave/seqwave.h>
 
 #include "audio/audio.h"
+#include "formats/arrays.h"
 #include "picture/picture.h"
 
 enum { RATE = 16000, HOP = 160, MELS = 80, TAPS = 3, CLIPS_LISTED = 8, TIMED_RUNS = 3 };
@@ -77,6 +79,47 @@ static sqw_plan *onset_filters(void)
     return plan;
 }
 
+/* Each band sounds the harmonic of the frame rate that is nearest to its centre, for two hops. */
+static sqw_plan *oscillators(void)
+{
+    static float weight[2 * HOP][MELS];
+    for (int band = 0; band < MELS; band++) {
+        const double mel = 45.245 * (band + 1) / (MELS + 1); /* on Slaney's scale, up to 8 kHz */
+        const double hertz = mel < 15 ? mel * 200 / 3 : 1000 * pow(6.4, (mel - 15) / 27);
+        const double harmonic = fmax(1, round(hertz * HOP / RATE));
+        for (int tap = 0; tap < 2 * HOP; tap++) {
+            const double angle = M_PI * tap / HOP, phase = harmonic * harmonic;
+            weight[tap][band] =
+                (float)(1e-4 * (1 - cos(angle)) * cos(2 * harmonic * angle + phase));
+        }
+    }
+    const sqw_tensor taps = sqw_dense(weight, SQW_FLOAT32, 3, (int64_t[]){2L * HOP, MELS, 1});
+    sqw_sequence_conv_transpose_options options = sqw_sequence_conv_transpose_defaults();
+    options.weight = &taps;
+    options.stride = HOP;
+    options.padding = HOP / 2;
+    sqw_plan *plan;
+    check(succeeded(sqw_sequence_conv_transpose_create(&options, &plan)));
+    return plan;
+}
+
+/* A chain that speaks like a robot, and needs no training. Whisper's features are a quarter of the
+ * power's logarithm to base 10, so its first two steps give amplitudes. */
+static sqw_plan *vocoder(void)
+{
+    sqw_activation_options options = sqw_activation_defaults();
+    options.act = "exp";
+    sqw_plan *copy, *steps[] = {NULL, NULL, oscillators()}, *chain;
+    check(succeeded(sqw_chain_create(NULL, 0, &copy)) &&
+          succeeded(sqw_sum_create(&copy, 1, 2 * M_LN10, &steps[0])) &&
+          succeeded(sqw_activation_create(&options, &steps[1])) &&
+          succeeded(sqw_chain_create(steps, COUNT_OF(steps), &chain)));
+    sqw_plan_destroy(copy);
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        sqw_plan_destroy(steps[i]);
+    return chain;
+}
+
 /* Prints the result's shape and the best time of a few runs into it, and destroys the plan. */
 static sqw_tensor run_stage(const char *name, sqw_plan *plan, const sqw_tensor *input)
 {
@@ -128,11 +171,14 @@ static void draw(const sqw_tensor *mel, const sqw_tensor *onsets, const char *pa
 
 int main(int argc, char **argv)
 {
-    const char *picture = argc > 2 && strcmp(argv[1], "-o") == 0 ? argv[2] : NULL;
-    char **paths = argv + (picture ? 3 : 1);
-    const int64_t count = argv + argc - paths;
-    if (count < 1 || paths[0][0] == '-') {
-        fputs("Usage: demo [-o PICTURE.png] FILE...\n", stderr);
+    const char *picture = NULL, *sound = NULL;
+    int option;
+    while ((option = getopt(argc, argv, "o:w:")) == 'o' || option == 'w')
+        *(option == 'o' ? &picture : &sound) = optarg;
+    char **paths = argv + optind;
+    const int64_t count = argc - optind;
+    if (option != -1 || count < 1) {
+        fputs("Usage: demo [-o PICTURE.png] [-w SOUND.wav] FILE...\n", stderr);
         return EXIT_USAGE;
     }
 
@@ -149,15 +195,23 @@ int main(int argc, char **argv)
     const char *isa;
     check(succeeded(sqw_get_isa(&isa)));
     printf("seqwave %s, tier %s, threads: %d\n\n", sqw_version(), isa, sqw_get_num_threads());
+    puts("Into a model:");
     printf("%-14s -> [%" PRId64 "], %" PRId64 " clips, %.1f s at 16 kHz\n", "audio", offsets[count],
            count, (double)offsets[count] / RATE);
     sqw_tensor mel = run_stage("log-mel", log_mel(), &clips);
     sqw_tensor padded = run_stage("mirror_pad", padding(), &mel);
     sqw_tensor onsets = run_stage("sequence_conv", onset_filters(), &padded);
+    puts("\nOut of a model, from the log-mel:");
+    sqw_tensor speech = run_stage("vocoder", vocoder(), &mel);
     list_clips(paths, &clips, &mel);
     if (picture)
         draw(&mel, &onsets, picture);
+    if (sound) {
+        check(array_save_wav(&speech, RATE, sound));
+        printf("The vocoder's sound is %s\n", sound);
+    }
 
+    sqw_tensor_free(&speech);
     sqw_tensor_free(&onsets);
     sqw_tensor_free(&padded);
     sqw_tensor_free(&mel);
