@@ -49,7 +49,7 @@ test:
 
 test-peers: all
 	scripts/python-env --seqwave peers
-	.venv-peers/bin/python -m pytest -q tests/peers
+	.venv-peers/bin/python -m pytest -q tests/peers tests/python/test_load.py
 
 test-interface: all
 	@scripts/install-packages clang
@@ -64,6 +64,7 @@ test-oldest: all
 		--config-settings=cmake.define.SEQWAVE_CUDA=$(SEQWAVE_CUDA)
 	.venv-oldest/bin/python -m pytest -q tests/oldest tests/python/test_cases.py \
 		tests/python/test_ragged.py tests/peers/test_ray.py tests/peers/test_torch_ragged.py \
+		tests/peers/test_accelerate.py tests/peers/test_from_conv1d.py tests/python/test_load.py \
 		tests/peers/test_torch_tracing.py::test_one_dense_graph_serves_every_size \
 		"tests/peers/test_extractors.py::test_synthetic_clips[Whisper]"
 

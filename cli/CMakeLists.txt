@@ -25,6 +25,28 @@ file(GLOB media_sources CONFIGURE_DEPENDS base/*.c formats/*.c audio/*.c picture
 add_library(seqwave_media STATIC ${media_sources})
 target_link_libraries(seqwave_media PUBLIC seqwave_cli_options PkgConfig::SEQWAVE_MEDIA Iconv::Iconv)
 
+# FFmpeg is loaded when a file needs it, so the build takes only its headers. These are 4.4's versions.
+if(SEQWAVE_FFMPEG)
+  pkg_check_modules(SEQWAVE_AV libavformat>=58.76 libavcodec>=58.134 libswresample>=3.9)
+endif()
+if(SEQWAVE_FFMPEG AND SEQWAVE_AV_FOUND)
+  target_sources(seqwave_media PRIVATE audio/ffmpeg/ffmpeg.c audio/ffmpeg/libav.c audio/ffmpeg/track.c)
+  target_include_directories(seqwave_media SYSTEM PRIVATE ${SEQWAVE_AV_INCLUDE_DIRS})
+  target_link_libraries(seqwave_media PUBLIC ${CMAKE_DL_LIBS})
+
+  # dpkg-shlibdeps sees only the libraries that are linked.
+  string(REGEX MATCH "^[0-9]+" avformat ${SEQWAVE_AV_libavformat_VERSION})
+  string(REGEX MATCH "^[0-9]+" swresample ${SEQWAVE_AV_libswresample_VERSION})
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libavformat${avformat}, libswresample${swresample}" PARENT_SCOPE)
+else()
+  target_sources(seqwave_media PRIVATE audio/ffmpeg/absent.c)
+  if(SEQWAVE_FFMPEG)
+    message(WARNING "Without libavformat, libavcodec and libswresample of FFmpeg 4.4 or later, the "
+                    "seqwave command will read only what libsndfile can: no m4a, WebM or video. "
+                    "Install their development packages, or pass -DSEQWAVE_FFMPEG=OFF.")
+  endif()
+endif()
+
 file(GLOB command_sources CONFIGURE_DEPENDS corpus/*.c commands/*.c)
 add_executable(seqwave_cli main.c ${command_sources})
 target_link_libraries(seqwave_cli PRIVATE seqwave_media)

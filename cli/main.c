@@ -13,9 +13,9 @@ static int run_info(arg_parser *parser)
     const char *isa;
     if (!succeeded(sqw_get_isa(&isa)))
         return exit_status(false);
-    printf("version: %s\nisa: %s\nthreads: %d\ncuda: %s\ndecoder: %s\nresampler: %s\n",
+    printf("version: %s\nisa: %s\nthreads: %d\ncuda: %s\ndecoder: %s\nffmpeg: %s\nresampler: %s\n",
            sqw_version(), isa, sqw_get_num_threads(), sqw_has_cuda() ? "yes" : "no",
-           sf_version_string(), soxr_version());
+           sf_version_string(), ffmpeg_version(), soxr_version());
     return EXIT_SUCCESS;
 }
 

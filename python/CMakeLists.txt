@@ -2,7 +2,8 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
-Python_add_library(seqwave_python MODULE ${sources})
+Python_add_library(seqwave_python MODULE ${sources} ../cli/audio/container.c)
+target_include_directories(seqwave_python PRIVATE ../cli)
 # The limited API is set up by hand, because USE_SABI needs a newer CMake than Debian 12 has.
 target_compile_definitions(seqwave_python PRIVATE Py_LIMITED_API=0x030B0000)
 set_target_properties(seqwave_python PROPERTIES OUTPUT_NAME _core SUFFIX .abi3.so)

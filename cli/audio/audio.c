@@ -1,10 +1,10 @@
 #include "audio/audio.h"
 
 #include <inttypes.h>
-#include <pthread.h>
-#include <soxr.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "audio/resampler.h"
 #include "base/interrupt.h"
 #include "base/report.h"
 
@@ -13,11 +13,11 @@ enum { BLOCK_SAMPLES = 16384 };
 struct audio {
     audio_format format;
     int64_t channel;
-    soxr_t resampler; /* NULL if the rate stays */
-    bool failed;      /* set by feed_resampler */
+    const char *method;                /* the library's, or NULL for libsoxr */
+    resampler *resampler;              /* NULL if the rate stays */
+    double mix_energy, channel_energy; /* of the channels' sum, and of each, in sampled frames */
     decoder codec;
     float interleaved[BLOCK_SAMPLES];
-    float mono[BLOCK_SAMPLES];
 };
 
 /* Adds in the same order as NumPy, so that the mix equals numpy.mean bit for bit. */
@@ -41,14 +41,33 @@ static float pairwise_sum(const float *values, int64_t count)
     return sum;
 }
 
-static bool read_mono(audio *recording, float *samples, int64_t capacity, int64_t *count)
+static void measure_energy(audio *recording, const float *frames, int64_t count)
 {
+    enum { STEP = 17 }; /* a sample of the frames is enough; a prime falls in step with few tones */
+    const int64_t channels = recording->format.source_channels;
+    for (int64_t i = 0; i < count; i += STEP) {
+        double sum = 0, squares = 0;
+        for (int64_t channel = 0; channel < channels; channel++) {
+            const double value = frames[i * channels + channel];
+            sum += value;
+            squares += value * value;
+        }
+        recording->mix_energy += sum * sum;
+        recording->channel_energy += squares;
+    }
+}
+
+static bool read_mono(void *user, float *samples, int64_t capacity, int64_t *count)
+{
+    audio *recording = user;
     const int64_t channels = recording->format.source_channels;
     if (capacity > BLOCK_SAMPLES / channels)
         capacity = BLOCK_SAMPLES / channels;
     float *frames = channels == 1 ? samples : recording->interleaved;
     if (!may_continue() || !decoder_read(&recording->codec, frames, capacity, count))
         return false;
+    if (channels > 1 && recording->channel == AUDIO_MIX)
+        measure_energy(recording, frames, *count);
     for (int64_t i = 0; channels > 1 && i < *count; i++, frames += channels)
         samples[i] = recording->channel == AUDIO_MIX
                          ? pairwise_sum(frames, channels) / (float)channels
@@ -56,36 +75,17 @@ static bool read_mono(audio *recording, float *samples, int64_t capacity, int64_
     return true;
 }
 
-/* libsoxr's input callback. A count of 0 means the end, and a NULL buffer a failure. */
-static size_t feed_resampler(void *user, soxr_in_t *data, size_t wanted)
-{
-    audio *recording = user;
-    int64_t count = 0;
-    recording->failed = !read_mono(recording, recording->mono, (int64_t)wanted, &count);
-    *data = recording->failed ? NULL : recording->mono;
-    return recording->failed ? 0 : (size_t)count;
-}
-
 static bool start_resampler(audio *recording)
 {
-    /* soxr_create writes to global tables, so only one thread may call it at a time. */
-    static pthread_mutex_t create_lock = PTHREAD_MUTEX_INITIALIZER;
     const int64_t from = recording->format.source_rate, to = recording->format.sample_rate;
     if (from == to)
         return true;
     if (from > to * AUDIO_MAX_RATE_RATIO || to > from * AUDIO_MAX_RATE_RATIO)
         return fail("its rate of %" PRId64 " Hz is not within a factor of %d of %" PRId64 " Hz",
                     from, AUDIO_MAX_RATE_RATIO, to);
-
-    const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
-    soxr_error_t error;
-    soxr_delete(recording->resampler);
-    pthread_mutex_lock(&create_lock);
-    recording->resampler = soxr_create((double)from, (double)to, 1, &error, NULL, &quality, NULL);
-    pthread_mutex_unlock(&create_lock);
-    if (!error)
-        error = soxr_set_input_fn(recording->resampler, feed_resampler, recording, BLOCK_SAMPLES);
-    return !error || fail("it cannot be resampled: %s", error);
+    resampler_close(recording->resampler);
+    recording->resampler = resampler_open(recording->method, from, to, read_mono, recording);
+    return recording->resampler;
 }
 
 static bool prepare(audio *recording, const audio_options *options)
@@ -98,7 +98,8 @@ static bool prepare(audio *recording, const audio_options *options)
     };
     recording->channel = options->channel;
     recording->resampler = NULL;
-    recording->failed = false;
+    recording->method = options->resampler;
+    recording->mix_energy = recording->channel_energy = 0;
     if (info->channels > AUDIO_MAX_CHANNELS) /* in case libsndfile raises its own limit */
         return fail("it has %d channels; the limit is %d", info->channels, AUDIO_MAX_CHANNELS);
     if (options->channel >= info->channels)
@@ -125,7 +126,7 @@ audio *audio_open(const char *path, const audio_options *options)
 
 void audio_close(audio *recording)
 {
-    soxr_delete(recording->resampler);
+    resampler_close(recording->resampler);
     decoder_close(&recording->codec);
     free(recording);
 }
@@ -135,19 +136,14 @@ bool audio_rewind(audio *recording)
     return decoder_rewind(&recording->codec) && start_resampler(recording);
 }
 
-static bool read_resampled(audio *recording, float *samples, int64_t capacity, int64_t *count)
-{
-    *count = (int64_t)soxr_output(recording->resampler, samples, (size_t)capacity);
-    const soxr_error_t error = soxr_error(recording->resampler);
-    return !recording->failed && (!error || fail("it cannot be resampled: %s", error));
-}
-
 bool audio_read(audio *recording, float *samples, int64_t capacity, int64_t *count)
 {
     int64_t piece = 1;
     for (*count = 0; piece && *count < capacity; *count += piece)
-        if (!(recording->resampler ? read_resampled : read_mono)(recording, samples + *count,
-                                                                 capacity - *count, &piece))
+        if (!(recording->resampler
+                  ? resampler_read(recording->resampler, samples + *count, capacity - *count,
+                                   &piece)
+                  : read_mono(recording, samples + *count, capacity - *count, &piece)))
             return false;
     return true;
 }
@@ -160,6 +156,17 @@ audio_format audio_describe(const audio *recording)
 double audio_progress(const audio *recording)
 {
     return decoder_progress(&recording->codec);
+}
+
+const char *audio_warning(const audio *recording, char room[AUDIO_WARNING_BYTES])
+{
+    /* Unrelated channels have as much energy in their sum as apart. These lose 20 dB. */
+    const bool cancels = recording->mix_energy < 0.01 * recording->channel_energy;
+    const char *decoding = decoder_warning(&recording->codec);
+    snprintf(room, AUDIO_WARNING_BYTES, "%s%s%s", decoding, *decoding && cancels ? "; " : "",
+             cancels ? "its channels cancel each other in the mix, so take one with --channel"
+                     : "");
+    return *room ? room : NULL;
 }
 
 void audio_report_conversion(const char *name, const audio_format *found,

@@ -1,15 +1,17 @@
 /* A recording as one channel of float32 at a chosen rate, in constant memory. The samples are
- * those of soundfile.read(dtype="float32"), NumPy's mean over channels and soxr.resample. */
+ * those of Python's seqwave.load. */
 #ifndef SEQWAVE_CLI_AUDIO_H
 #define SEQWAVE_CLI_AUDIO_H
 
 #include "audio/decoder.h"
 
 enum { AUDIO_MIX = -1, AUDIO_MAX_CHANNELS = 1024, AUDIO_MAX_RATE_RATIO = 256 };
+enum { AUDIO_WARNING_BYTES = 640 };
 
 typedef struct audio_options {
-    int64_t sample_rate; /* 0 keeps the file's */
-    int64_t channel;     /* from 0, or AUDIO_MIX */
+    int64_t sample_rate;   /* 0 keeps the file's */
+    int64_t channel;       /* from 0, or AUDIO_MIX */
+    const char *resampler; /* a method of the library's; NULL for libsoxr */
     raw_format raw;
 } audio_options;
 
@@ -30,6 +32,10 @@ bool audio_read(audio *recording, float *samples, int64_t capacity, int64_t *cou
 
 audio_format audio_describe(const audio *recording);
 double audio_progress(const audio *recording);
+
+/* What was odd about the part that has been read, or NULL. A wrong length in the header shows only
+ * at the end. The text is written to `room`. */
+const char *audio_warning(const audio *recording, char room[AUDIO_WARNING_BYTES]);
 
 /* Tells the user if the file's channels were mixed or its rate was changed. */
 void audio_report_conversion(const char *name, const audio_format *found,

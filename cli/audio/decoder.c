@@ -1,12 +1,11 @@
 #include "audio/decoder.h"
 
-#include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
 #include <strings.h>
 
+#include "audio/container.h"
 #include "base/memory.h"
 
 static const struct encoding {
@@ -57,74 +56,66 @@ bool raw_encoding_check(const char *name)
     return false;
 }
 
-/* What libsndfile sees of the file. For MPEG audio with no frame count it guesses one from the
- * first frame's bit rate and the file's size, and stops there. Such a file is therefore shown
- * larger than any bit rate could explain, and decoding stops at its real end. */
-
 static sf_count_t view_size(void *user)
 {
-    const decoder *codec = user;
-    const int64_t size = codec->bytes.size - codec->layout.start;
-    return codec->layout.unknown_length ? 64 * size + 4096 : size;
+    const source *bytes = user;
+    return bytes->size - bytes->start;
 }
 
 static sf_count_t view_tell(void *user)
 {
-    return ((const decoder *)user)->position;
+    return ((const source *)user)->position;
 }
 
 static sf_count_t view_seek(sf_count_t offset, int whence, void *user)
 {
-    decoder *codec = user;
-    int64_t from = whence == SEEK_CUR ? codec->position : 0;
-    if (whence == SEEK_END)
-        from = view_size(user);
-    if (offset < -from || offset > INT64_MAX / 2 - from)
-        return -1;
-    return codec->position = from + offset;
+    return source_seek(user, offset, whence);
 }
 
 static sf_count_t view_read(void *to, sf_count_t count, void *user)
 {
-    enum { ID3V1_BYTES = 128 }; /* the decoder looks for this tag, and must find some bytes */
-    decoder *codec = user;
-    if (codec->layout.unknown_length && codec->position >= view_size(user) - ID3V1_BYTES)
-        memset(to, 0, (size_t)count);
-    else
-        count = source_read(&codec->bytes, codec->layout.start + codec->position, to, count);
-    codec->position += count;
-    return count;
+    return source_next(user, to, count);
 }
 
-static bool check_reads(const decoder *codec)
-{
-    errno = codec->bytes.error;
-    return !errno || fail_errno("cannot read it");
-}
-
-bool decoder_rewind(decoder *codec)
+static bool open_with_libsndfile(decoder *codec)
 {
     /* The cause of a failed open is kept in a global variable. */
     static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
     static SF_VIRTUAL_IO view = {
         .get_filelen = view_size, .seek = view_seek, .read = view_read, .tell = view_tell};
-    if (codec->file) /* reopened, since not every format can seek, nor to the same bits */
+    if (codec->file)
         sf_close(codec->file);
-    codec->position = codec->frames_read = 0;
+    codec->bytes.position = codec->frames_read = 0;
     codec->info = codec->request;
 
     pthread_mutex_lock(&opening);
-    codec->file = sf_open_virtual(&view, SFM_READ, &codec->info, codec);
+    codec->file = sf_open_virtual(&view, SFM_READ, &codec->info, &codec->bytes);
     const int error = sf_error(codec->file);
     pthread_mutex_unlock(&opening);
 
-    if (!check_reads(codec))
+    if (!source_check(&codec->bytes))
         return false;
     if (codec->file)
         return true;
     if (error == SF_ERR_UNRECOGNISED_FORMAT)
         return fail("it is in no audio format that libsndfile knows (bare samples need --raw)");
-    return fail("it cannot be decoded: %s", sf_error_number(error));
+    return fail("it cannot be decoded by libsndfile (%s)", sf_error_number(error));
+}
+
+static bool open_with_ffmpeg(decoder *codec)
+{
+    ffmpeg_close(codec->compressed);
+    codec->bytes.position = 0;
+    codec->compressed = ffmpeg_open(&codec->bytes, &codec->info.samplerate, &codec->info.channels);
+    return source_check(&codec->bytes) && codec->compressed;
+}
+
+/* The file is opened again, since not every format can seek, nor to the same bits. */
+bool decoder_rewind(decoder *codec)
+{
+    const SF_INFO before = codec->info;
+    return (codec->compressed ? open_with_ffmpeg : open_with_libsndfile)(codec) &&
+           (codec->info.channels == before.channels || fail("it changed while it was being read"));
 }
 
 static bool open_raw(decoder *codec, SF_INFO format, int64_t start)
@@ -137,12 +128,12 @@ static bool open_raw(decoder *codec, SF_INFO format, int64_t start)
                     " bytes of samples are not whole frames of %" PRId64,
                     size, frame);
     codec->request = format;
-    codec->layout.start = start;
-    return decoder_rewind(codec);
+    codec->bytes.start = start;
+    return open_with_libsndfile(codec);
 }
 
 /* libsndfile would stop at the placeholder, so the samples are read as if they had no header. */
-static bool open_endless_wav(decoder *codec)
+static bool open_endless_wav(decoder *codec, int64_t start)
 {
     const SF_INFO wav = codec->info;
     if (!bytes_per_sample(wav.format))
@@ -152,25 +143,29 @@ static bool open_endless_wav(decoder *codec)
     const SF_INFO format = {.samplerate = wav.samplerate,
                             .channels = wav.channels,
                             .format = SF_FORMAT_RAW | (wav.format & SF_FORMAT_SUBMASK) | order};
-    return open_raw(codec, format, codec->layout.endless_start);
+    return open_raw(codec, format, start);
 }
 
-/* Of the rarer formats, libsndfile's log is all that can tell. It quotes the file's tags too, so
- * single words prove nothing. */
-static bool check_log(const decoder *codec)
+static int64_t read_at(void *file, int64_t position, void *to, int64_t count)
 {
-    static const char *const complaints[] = {
-        "*seems to be truncated.*",
-        "*Seems to be a truncated file.*",
-        "* : short read (*",
-        "*[0-9] (should be [0-9<>]*",
-    };
-    char log[4096] = "";
-    sf_command(codec->file, SFC_GET_LOG_INFO, log, sizeof log);
-    for (size_t i = 0; i < COUNT_OF(complaints); i++)
-        if (fnmatch(complaints[i], log, 0) == 0)
-            return fail("it is truncated or damaged: its size is not what its header declares");
-    return true;
+    return source_read(file, position, to, count);
+}
+
+static bool open_container(decoder *codec, const container *layout)
+{
+    if (layout->route != ROUTE_LIBSNDFILE && !ffmpeg_absence())
+        return open_with_ffmpeg(codec);
+    if (layout->route == ROUTE_FFMPEG_ONLY)
+        return fail("it needs FFmpeg's libraries, and %s", ffmpeg_absence());
+    codec->stands_in = layout->route == ROUTE_FFMPEG;
+    if (open_with_libsndfile(codec))
+        return !layout->endless_start || open_endless_wav(codec, layout->endless_start);
+    if (codec->bytes.error)
+        return false;
+    if (ffmpeg_absence())
+        return fail("%s; other formats need FFmpeg's libraries, and %s", failure(),
+                    ffmpeg_absence());
+    return open_with_ffmpeg(codec);
 }
 
 static bool open_file(decoder *codec, const raw_format *raw)
@@ -179,15 +174,15 @@ static bool open_file(decoder *codec, const raw_format *raw)
         const SF_INFO format = {.samplerate = (int)raw->rate,
                                 .channels = (int)raw->channels,
                                 .format = SF_FORMAT_RAW | encoding_named(raw->encoding)->format};
-        codec->layout.known = true;
         return open_raw(codec, format, 0);
     }
-    if (codec->bytes.size == 0)
-        return fail("it is empty");
-    const bool whole = container_check(&codec->bytes, &codec->layout);
-    codec->bytes.size = codec->layout.end;
-    return check_reads(codec) && whole && decoder_rewind(codec) &&
-           (!codec->layout.endless_start || open_endless_wav(codec));
+    file_view view = {.size = codec->bytes.size, .read = read_at, .file = &codec->bytes};
+    container layout;
+    const bool whole = container_check(&view, &layout);
+    codec->bytes.start = layout.start;
+    codec->bytes.size = layout.end;
+    return source_check(&codec->bytes) && (whole || fail("%s", view.fault)) &&
+           open_container(codec, &layout);
 }
 
 bool decoder_open(decoder *codec, const char *path, const raw_format *raw)
@@ -205,25 +200,39 @@ void decoder_close(decoder *codec)
 {
     if (codec->file)
         sf_close(codec->file);
+    ffmpeg_close(codec->compressed);
     source_close(&codec->bytes);
+}
+
+/* libsndfile stops after the first of several joined files, and guesses some MP3s' lengths. */
+static bool check_nothing_is_left(const decoder *codec)
+{
+    enum { STRAY_BYTES = 2048 };
+    const source *bytes = &codec->bytes;
+    return bytes->size - bytes->start - bytes->position <= STRAY_BYTES ||
+           fail("libsndfile reads only a part of it; it needs FFmpeg's libraries, and %s",
+                ffmpeg_absence());
 }
 
 static bool check_end(const decoder *codec)
 {
-    const bool declared = codec->info.frames != SF_COUNT_MAX && !codec->layout.unknown_length;
-    if (declared && codec->frames_read < codec->info.frames)
+    if (codec->info.frames != SF_COUNT_MAX && codec->frames_read < codec->info.frames)
         return fail("it is truncated or damaged: %" PRId64 " of its %" PRId64 " samples are there",
                     codec->frames_read, (int64_t)codec->info.frames);
-    return codec->layout.known || check_log(codec);
+    return !codec->stands_in || check_nothing_is_left(codec);
 }
 
 bool decoder_read(decoder *codec, float *frames, int64_t capacity, int64_t *count)
 {
+    if (codec->compressed) {
+        const bool ok = ffmpeg_read(codec->compressed, frames, capacity, count);
+        return source_check(&codec->bytes) && ok;
+    }
     /* Asked for more than is left, a decoder would stumble over tags at the end. */
     const int64_t left = codec->info.frames - codec->frames_read;
     *count = left > 0 ? sf_readf_float(codec->file, frames, left < capacity ? left : capacity) : 0;
     codec->frames_read += *count;
-    if (!check_reads(codec))
+    if (!source_check(&codec->bytes))
         return false;
     if (sf_error(codec->file))
         return fail("it is truncated or damaged near sample %" PRId64 ": %s", codec->frames_read,
@@ -231,8 +240,13 @@ bool decoder_read(decoder *codec, float *frames, int64_t capacity, int64_t *coun
     return *count > 0 || check_end(codec);
 }
 
+const char *decoder_warning(const decoder *codec)
+{
+    return codec->compressed ? ffmpeg_warning(codec->compressed) : "";
+}
+
 double decoder_progress(const decoder *codec)
 {
-    const int64_t size = codec->bytes.size - codec->layout.start;
-    return codec->position < size ? (double)codec->position / (double)size : 1;
+    const int64_t size = codec->bytes.size - codec->bytes.start;
+    return codec->bytes.position < size ? (double)codec->bytes.position / (double)size : 1;
 }

@@ -32,7 +32,7 @@ static bool measure(source *bytes, bool inherited)
 bool source_open(source *bytes, const char *path)
 {
     bytes->error = 0;
-    bytes->cache_start = bytes->cache_size = 0;
+    bytes->start = bytes->position = bytes->cache_start = bytes->cache_size = 0;
     bytes->descriptor = open_input(path);
     if (bytes->descriptor < 0)
         return false;
@@ -67,11 +67,35 @@ int64_t source_read(source *bytes, int64_t position, void *to, int64_t count)
                 break;
             continue;
         }
-        const int64_t cached = bytes->cache_size - skip;
+        const int64_t left = bytes->size - position; /* `size` may leave out a tag */
+        const int64_t cached = bytes->cache_size - skip < left ? bytes->cache_size - skip : left;
         const int64_t piece = cached < count - done ? cached : count - done;
         memcpy((char *)to + done, bytes->cache + skip, (size_t)piece);
         done += piece;
         position += piece;
     }
     return done;
+}
+
+int64_t source_next(source *bytes, void *to, int64_t count)
+{
+    count = source_read(bytes, bytes->start + bytes->position, to, count);
+    bytes->position += count;
+    return count;
+}
+
+int64_t source_seek(source *bytes, int64_t offset, int whence)
+{
+    int64_t from = whence == SEEK_CUR ? bytes->position : 0;
+    if (whence == SEEK_END)
+        from = bytes->size - bytes->start;
+    if (offset < -from || offset > INT64_MAX / 2 - from)
+        return -1;
+    return bytes->position = from + offset;
+}
+
+bool source_check(const source *bytes)
+{
+    errno = bytes->error;
+    return !errno || fail_errno("cannot read it");
 }

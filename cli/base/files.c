@@ -144,6 +144,12 @@ bool read_file(const char *path, size_t limit, buffer *contents)
     return ok;
 }
 
+bool read_back(int descriptor, void *to, size_t bytes, int64_t position)
+{
+    return pread(descriptor, to, bytes, position) == (ssize_t)bytes ||
+           fail_errno("cannot read a temporary file");
+}
+
 bool write_all(int descriptor, const void *data, size_t bytes, const char *name)
 {
     for (size_t done = 0; done < bytes;) {

@@ -24,6 +24,9 @@ bool read_up_to(int descriptor, size_t limit, buffer *contents);
 /* Reads a whole file into `contents`. A file of more than `limit` bytes is refused. */
 bool read_file(const char *path, size_t limit, buffer *contents);
 
+/* Reads exactly `bytes` of a temporary file. */
+bool read_back(int descriptor, void *to, size_t bytes, int64_t position);
+
 /* `name` is the destination, for messages. Both write at the descriptor's position. */
 bool write_all(int descriptor, const void *data, size_t bytes, const char *name);
 bool copy_rest(int from, int to, const char *name);

@@ -49,7 +49,7 @@ static bool create_temporary(output *file)
         free(file->temporary);
         file->temporary = format("%.*s.seqwave-%ld-%u.tmp", folder_length(file->target),
                                  file->target, (long)getpid(), serial++);
-        file->descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL, 0666);
+        file->descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL, 0666);
     } while (file->descriptor < 0 && errno == EEXIST);
     if (file->descriptor < 0)
         return fail_errno("cannot create %s", file->path);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "formats/ark.h"
 
 void parse_with_common(arg_parser *parser, common_options *common)
 {
@@ -56,6 +57,9 @@ static void require_output(const arg_parser *parser, const char *path)
 {
     if (!path)
         usage_error(parser, "name the output with -o");
+    if (ark_is_specifier(path) || ends_with(path, ".ark"))
+        usage_error(parser, "only features and run write Kaldi's archives, and only of recordings, "
+                            "as -o ark:FILE or -o ark,scp:FILE,FILE");
     if (is_standard_stream(path) && isatty(STDOUT_FILENO))
         usage_error(parser, "standard output is a terminal; redirect it, or name a file");
     protect_input(parser, path, parser->operands[0]);
@@ -88,6 +92,8 @@ void add_audio_options(arg_parser *parser, audio_options *options)
     *options = (audio_options){.channel = AUDIO_MIX};
     add_bounded(parser, "channel", &options->channel, 0, AUDIO_MAX_CHANNELS - 1,
                 "take this channel, from 0; default: the mean of all");
+    add_text(parser, "resampler", "NAME", &options->resampler,
+             "soxr, which is the default, hq, torchaudio or scipy");
     add_text(parser, "raw", "ENCODING", &options->raw.encoding,
              "bare samples: s16le, s24le, f32le, u8, mulaw, ...");
     add_bounded(parser, "raw-rate", &options->raw.rate, 1, INT_MAX,
@@ -96,9 +102,25 @@ void add_audio_options(arg_parser *parser, audio_options *options)
                 "their channels, interleaved; default: 1");
 }
 
+static void resolve_resampler(const arg_parser *parser, const char **name)
+{
+    if (*name && strcmp(*name, "soxr") == 0)
+        *name = NULL;
+    if (*name && strcmp(*name, "hq") != 0 && strcmp(*name, "torchaudio") != 0 &&
+        strcmp(*name, "scipy") != 0)
+        usage_error(parser, "--resampler is '%s'; it must be soxr, hq, torchaudio or scipy", *name);
+}
+
+bool has_audio_options(const audio_options *options)
+{
+    return options->sample_rate || options->channel != AUDIO_MIX || options->resampler ||
+           options->raw.encoding;
+}
+
 void resolve_audio_options(const arg_parser *parser, audio_options *options, const char *input)
 {
     raw_format *raw = &options->raw;
+    resolve_resampler(parser, &options->resampler);
     if (input && is_standard_stream(input) && isatty(STDIN_FILENO))
         usage_error(parser, "standard input is a terminal; pipe audio in, or name a file");
     if (!raw->encoding) {

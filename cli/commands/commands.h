@@ -38,6 +38,7 @@ void require_second_output(const arg_parser *parser, const char *option_name, co
                            const common_options *common);
 
 void add_audio_options(arg_parser *parser, audio_options *options);
+bool has_audio_options(const audio_options *options);
 
 /* Call this once `sample_rate` is known. Exits on wrong usage. */
 void resolve_audio_options(const arg_parser *parser, audio_options *options, const char *input);

@@ -4,17 +4,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "corpus/corpus.h"
+#include "formats/ark.h"
 
 enum { MAX_SHARDS = 1000000 };
 
 void add_recording_options(recording_args *args)
 {
     arg_parser *parser = args->parser;
-    add_repeated(parser, "list", "FILE", &args->lists,
-                 "read inputs from lines of 'path' or 'id path'");
+    add_repeated(parser, "list", "FILE", &args->lists, "read inputs from a list or a table");
+    mark_input(parser);
+    add_text(parser, "list-format", "NAME", &args->list_format,
+             "paths, scp, csv, tsv or jsonl; default: by the list's name or its lines");
+    add_text(parser, "path-column", "NAME", &args->list.path_column,
+             "default: path, audio_filepath, wav or file; a number if there is no header");
+    add_text(parser, "id-column", "NAME", &args->list.id_column, "names the outputs; default: id");
+    add_text(parser, "root", "FOLDER", &args->list.root, "where a list's relative paths start");
+    add_text(parser, "segments", "FILE", &args->segments,
+             "cut recordings by lines of 'segment recording start end'");
     mark_input(parser);
     add_text(parser, "shard", "I/N", &args->shard, "take share I of N, counted from 0");
     add_flag(parser, "force", &args->force, "compute again what is up to date");
@@ -23,9 +33,10 @@ void add_recording_options(recording_args *args)
 
 bool is_single_file(const recording_args *args)
 {
-    const char *output = args->common->output;
+    const char *target = args->common->output;
     return args->parser->operand_count == 1 && !args->lists.size && !args->shard &&
-           !is_folder(args->parser->operands[0]) && !is_folder(output) && !ends_with(output, "/");
+           !args->segments && !ark_is_specifier(target) && !is_folder(args->parser->operands[0]) &&
+           !is_folder(target) && !ends_with(target, "/");
 }
 
 static int run_single(recording_args *args)
@@ -54,21 +65,37 @@ static void require_folder(const arg_parser *parser, const char *path, const cha
                     path);
 }
 
+static void resolve_list_options(recording_args *args)
+{
+    list_options *options = &args->list;
+    if (!args->lists.size &&
+        (args->list_format || options->path_column || options->id_column || options->root))
+        usage_error(args->parser,
+                    "--list-format, --path-column, --id-column and --root need --list");
+    if (args->list_format &&
+        (options->format = list_format_named(args->list_format)) == LIST_UNKNOWN)
+        usage_error(args->parser, "--list-format is '%s'; it must be paths, scp, csv, tsv or jsonl",
+                    args->list_format);
+}
+
 static bool collect_inputs(recording_args *args, input_set *inputs)
 {
-    for (size_t i = 0; i < args->parser->operand_count; i++) {
-        if (is_standard_stream(args->parser->operands[i]))
-            usage_error(args->parser, "standard input must be the only input, and -o a file");
-        if (!inputs_add_path(inputs, args->parser->operands[i]))
-            return false;
-    }
-    char *rest = args->lists.data;
-    for (char *list; rest && *(list = strsep(&rest, "\n"));)
-        if (!inputs_add_list(inputs, list))
-            return false;
-    if (inputs->ignored)
-        print_notice("files without an audio extension, passed over: %zu", inputs->ignored);
-    return inputs_name(inputs);
+    const arg_parser *parser = args->parser;
+    for (size_t i = 0; i < parser->operand_count; i++)
+        if (is_standard_stream(parser->operands[i]))
+            usage_error(parser, "standard input must be the only input, and -o a file");
+    bool ok = inputs_add_paths(inputs, parser->operands, parser->operand_count);
+    char *lists = format("%s", args->lists.size ? args->lists.data : ""), *rest = lists;
+    for (const char *each; ok && rest && *(each = strsep(&rest, "\n"));)
+        ok = inputs_add_list(inputs, each, args->list);
+    free(lists);
+    if (inputs->search.ignored)
+        print_notice("files without an audio extension, passed over: %zu", inputs->search.ignored);
+    if (inputs->search.repeated)
+        print_notice("further ways to the same file or folder, passed over: %zu",
+                     inputs->search.repeated);
+    return ok && inputs_name(inputs) &&
+           (!args->segments || inputs_cut_segments(inputs, args->segments));
 }
 
 typedef struct file_id {
@@ -94,7 +121,7 @@ static int by_id(const void *first, const void *second)
 }
 
 /* Refuses to overwrite an input. Only inputs with an output's extension need to be compared. */
-static void protect_inputs(const recording_args *args, const input_set *inputs)
+static void protect_inputs(const recording_args *args, const input_set *inputs, const char *folder)
 {
     file_id *ids = NULL, id;
     size_t count = 0;
@@ -107,9 +134,11 @@ static void protect_inputs(const recording_args *args, const input_set *inputs)
     if (count)
         qsort(ids, count, sizeof id, by_id);
     for (const input_file *item = inputs->items; item < inputs->items + inputs->count; item++) {
-        char *paths[] = {format("%s/%s", args->common->output, item->name),
+        char *paths[] = {folder ? format("%s/%s", folder, item->name) : NULL,
                          args->picture ? picture_path_of(args->picture, item->name) : NULL};
-        for (size_t p = 0; p < COUNT_OF(paths) && paths[p]; p++) {
+        for (size_t p = 0; p < COUNT_OF(paths); p++) {
+            if (!paths[p])
+                continue;
             protect_option_files(args->parser, paths[p]);
             if (count && identify(paths[p], &id) && bsearch(&id, ids, count, sizeof id, by_id))
                 usage_error(args->parser, "%s is an input, and would be overwritten", paths[p]);
@@ -119,13 +148,38 @@ static void protect_inputs(const recording_args *args, const input_set *inputs)
     free(ids);
 }
 
+static void protect_from_archive(const arg_parser *parser, const input_set *inputs,
+                                 const char *path)
+{
+    protect_option_files(parser, path);
+    for (size_t i = 0; access(path, F_OK) == 0 && i < inputs->count; i++)
+        protect_input(parser, path, inputs->items[i].path);
+}
+
+static void parse_archive(const recording_args *args, char **ark, char **scp)
+{
+    const arg_parser *parser = args->parser;
+    if (!ark_parse_specifier(args->common->output, ark, scp))
+        exit_with_usage(parser);
+    if (args->config.wav_rate)
+        usage_error(parser, "--sample-rate is for WAV files, not for an archive");
+    if (is_standard_stream(*ark) && (*scp || isatty(STDOUT_FILENO)))
+        usage_error(parser, "ark:- needs a pipe or a redirection, and can have no scp");
+    if (is_folder(*ark) || (*scp && (is_folder(*scp) || same_destination(*ark, *scp))))
+        usage_error(parser, "the archive and its scp must be files, and not the same one");
+}
+
 static int run_corpus(recording_args *args, const char *settings)
 {
     int64_t index = 0, count = 1;
     if (args->shard)
         parse_shard(args, &index, &count);
     const char *extension = args->config.wav_rate ? ".wav" : ".npy";
-    require_folder(args->parser, args->common->output, extension);
+    const char *folder = ark_is_specifier(args->common->output) ? NULL : args->common->output;
+    char *ark = NULL, *scp = NULL;
+    if (!folder)
+        parse_archive(args, &ark, &scp);
+    require_folder(args->parser, folder, extension);
     require_folder(args->parser, args->picture, ".png");
     resolve_audio_options(args->parser, &args->config.audio, NULL);
 
@@ -134,26 +188,41 @@ static int run_corpus(recording_args *args, const char *settings)
         snprintf(manifest_name, sizeof manifest_name, "manifest-%" PRId64 "-of-%" PRId64 ".jsonl",
                  index, count);
     const corpus_options options = {
-        .folder = args->common->output,
+        .folder = folder,
+        .ark = ark,
+        .scp = scp,
         .picture_folder = args->picture,
         .manifest_name = manifest_name,
         .settings = settings,
         .threads = args->common->threads ? args->common->threads : sqw_get_num_threads(),
         .force = args->force,
     };
-    input_set inputs = {.raw = args->config.audio.raw.encoding != NULL, .extension = extension};
+    input_set inputs = {.extension = extension,
+                        .search = {.raw = args->config.audio.raw.encoding != NULL,
+                                   .excluded = args->config.wav_rate ? folder : NULL}};
     int status = exit_status(collect_inputs(args, &inputs));
     if (status == EXIT_SUCCESS) {
-        protect_inputs(args, &inputs);
+        protect_inputs(args, &inputs, folder);
+        if (ark)
+            protect_from_archive(args->parser, &inputs, ark);
+        if (scp)
+            protect_from_archive(args->parser, &inputs, scp);
         inputs_keep_shard(&inputs, index, count);
-        if (!corpus_run(&args->config, &inputs, &options) || inputs.unreadable)
+        if (!corpus_run(&args->config, &inputs, &options) || inputs.search.unreadable)
             status = EXIT_FAILURE;
     }
     inputs_free(&inputs);
+    free(ark);
+    free(scp);
     return status;
 }
 
 int process_recordings(recording_args *args, const char *settings)
 {
+    const char *target = args->common->output;
+    resolve_list_options(args);
+    if (ends_with(target, ".ark") && !ark_is_specifier(target) && !is_folder(target))
+        usage_error(args->parser, "for Kaldi's archive, write -o ark:%s, or ark,scp: and two files",
+                    target);
     return is_single_file(args) ? run_single(args) : run_corpus(args, settings);
 }

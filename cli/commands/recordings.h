@@ -4,12 +4,14 @@
 
 #include "commands/commands.h"
 #include "corpus/extract.h"
+#include "formats/list.h"
 
 typedef struct recording_args {
     arg_parser *parser;
     const common_options *common;
     buffer lists;
-    const char *shard, *picture;
+    list_options list;
+    const char *list_format, *segments, *shard, *picture;
     bool force;
     extract_config config;
 } recording_args;

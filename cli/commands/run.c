@@ -3,9 +3,11 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "audio/container.h"
 #include "base/files.h"
 #include "commands/batch.h"
 #include "commands/recordings.h"
+#include "corpus/folders.h"
 #include "formats/wav.h"
 
 typedef struct run_args {
@@ -26,20 +28,23 @@ static void parse_run_args(run_args *args)
     batch_add_offsets(&args->batch, true);
     parse_with_common(parser, &args->batch.common);
 
-    const char *output = args->batch.common.output;
+    const char *target = args->batch.common.output;
     if (parser->operand_count < (args->recordings.lists.size ? 1 : 2))
         usage_error(parser,
                     "name a saved chain, and then a recording, a .npy, a folder or a --list");
     args->chain_path = *parser->operands++;
     parser->operand_count--;
-    if (!output)
+    if (!target)
         usage_error(parser, "name the output with -o");
-    protect_input(parser, output, args->chain_path);
+    protect_input(parser, target, args->chain_path);
     if (args->batch.output_offsets_path)
         protect_input(parser, args->batch.output_offsets_path, args->chain_path);
-    if (ends_with(output, ".wav") && !config->wav_rate)
+    if (ends_with(target, ".wav") && !config->wav_rate)
         usage_error(parser, "a WAV file needs the result's --sample-rate");
-    if (ends_with(output, ".npy") && config->wav_rate)
+    if (!is_folder(target) && !has_extension_among(target, "wav,wave") &&
+        has_extension_among(target, CONTAINER_EXTENSIONS))
+        usage_error(parser, "%s cannot be written; the result is a .npy or a .wav", target);
+    if (ends_with(target, ".npy") && config->wav_rate)
         usage_error(parser,
                     "--sample-rate is for a WAV result; a recording's rate is --input-rate");
 }
@@ -68,9 +73,9 @@ static bool load_chain(const char *path, sqw_plan **chain, char **text)
 static int run_on_array(run_args *args, const sqw_plan *chain, const sqw_chain_info *info)
 {
     batch_args *batch = &args->batch;
-    const audio_options *reading = &args->recordings.config.audio;
-    if (reading->sample_rate || reading->channel != AUDIO_MIX || reading->raw.encoding)
-        usage_error(batch->parser, "--input-rate, --channel and --raw go with audio, not .npy");
+    if (has_audio_options(&args->recordings.config.audio))
+        usage_error(batch->parser,
+                    "--input-rate, --channel, --resampler and --raw go with audio, not .npy");
     batch_require_files(batch);
     batch->wav_rate = args->recordings.config.wav_rate;
     batch->row_rank = info->output.rank;
@@ -101,7 +106,7 @@ static int run_on_recordings(run_args *args, const sqw_plan *chain, const sqw_ch
 
     config->plan = chain;
     config->time_major = true;
-    config->needs_whole_clip = info->latency < 0;
+    config->needs_whole_clip = info->latency < 0 || !info->input.rank;
     char *settings =
         format("%sinput_rate=%" PRId64 "\nwav_rate=%" PRId64 "\n", text, *rate, config->wav_rate);
     const int status = process_recordings(&args->recordings, settings);

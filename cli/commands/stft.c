@@ -5,10 +5,10 @@
 #include "corpus/extract.h"
 
 /* The output axis that follows the number of samples holds the frames, one for each hop. */
-static bool find_framing(extract_config *config, const sqw_tensor *clip)
+static bool find_framing(extract_config *config, const sqw_tensor *samples)
 {
     sqw_axis_rule rules[SQW_MAX_RANK];
-    if (!succeeded(sqw_output_rules(config->plan, clip, rules)))
+    if (!succeeded(sqw_output_rules(config->plan, samples, rules)))
         return false;
     config->time_major = rules[0].input_axis == 0;
     const sqw_axis_rule *frames = &rules[config->time_major ? 0 : 1];
@@ -23,16 +23,17 @@ static int run_on_audio(batch_args *batch, extract_config *config, const char *p
         usage_error(parser, "offsets go with a .npy input, not with audio");
     resolve_audio_options(parser, &config->audio, batch->input_path);
 
-    const sqw_tensor clip = sqw_vector(NULL, SQW_FLOAT32, SQW_MAX_N_FFT);
+    const sqw_tensor samples = sqw_vector(NULL, SQW_FLOAT32, SQW_MAX_N_FFT);
     sqw_plan *plan = NULL;
-    if (!operator_options_load(&batch->options, parser, &clip) ||
+    if (!operator_options_load(&batch->options, parser, &samples) ||
         !operator_options_create_plan(&batch->options, parser, &batch->common, &plan))
         return exit_status(false);
     config->plan = plan;
     config->n_fft = operator_options_find(&batch->options, "n_fft")->value.integer;
-    const int status = find_framing(config, &clip) ? extract_single(config, batch->input_path,
-                                                                    batch->common.output, picture)
-                                                   : exit_status(false);
+    const int status =
+        find_framing(config, &samples)
+            ? extract_single(config, batch->input_path, batch->common.output, picture)
+            : exit_status(false);
     sqw_plan_destroy(plan);
     return status;
 }
@@ -45,9 +46,10 @@ static int run_on_input(batch_args *batch, extract_config *config, const char *p
         return exit_status(false);
     if (!is_array)
         return run_on_audio(batch, config, picture);
-    if (picture || reading->sample_rate || reading->channel != AUDIO_MIX || reading->raw.encoding)
-        usage_error(batch->parser,
-                    "--png, --sample-rate, --channel and --raw go with audio, not .npy");
+    if (picture || has_audio_options(reading))
+        usage_error(
+            batch->parser,
+            "--png, --sample-rate, --channel, --resampler and --raw go with audio, not .npy");
     return exit_status(batch_load(batch) && batch_run(batch));
 }
 

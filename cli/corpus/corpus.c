@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/interrupt.h"
+#include "corpus/archive.h"
 #include "corpus/manifest.h"
 
 enum { MAX_FORMATS_REPORTED = 64, STACK_BYTES = 8 << 20 };
@@ -18,7 +19,9 @@ typedef struct corpus_state {
     const input_set *inputs;
     const corpus_options *options;
     manifest manifest;
-    atomic_size_t next;
+    archive archive;
+    const input_file **queue; /* with each recording's segments together, in the order of starts */
+    atomic_size_t next, threads_started;
     atomic_bool stopped; /* nothing more can be written */
 
     pthread_mutex_t lock; /* guards adding to the manifest, and all that follows */
@@ -33,7 +36,8 @@ typedef enum outcome { WRITTEN, SKIPPED, FAILED, REFUSED } outcome;
 
 typedef struct task {
     const input_file *item;
-    char *output_path;
+    clip *input;
+    char *output_path;  /* NULL for an archive */
     char *picture_path; /* or NULL */
 } task;
 
@@ -41,6 +45,7 @@ static bool is_finished(const task *file, const manifest_row *earlier)
 {
     stamp picture;
     return earlier->current && !earlier->error && strcmp(earlier->input, file->item->path) == 0 &&
+           span_equal(earlier->part, file->item->part) &&
            stamp_matches(file->item->path, earlier->input_stamp) &&
            stamp_matches(file->output_path, earlier->output_stamp) &&
            (!file->picture_path || (stamp_of(file->picture_path, &picture) &&
@@ -56,8 +61,20 @@ static bool belongs_to_another(const task *file, const manifest_row *earlier)
            access(file->output_path, F_OK) == 0;
 }
 
-static outcome process(const corpus_state *corpus, extractor *worker, const task *file,
-                       manifest_row *row)
+static outcome add_to_archive(const corpus_state *corpus, extractor *worker, const task *file,
+                              manifest_row *row)
+{
+    archive_entry *entry = &corpus->archive.entries[file->item - corpus->inputs->items];
+    entry->start = worker->spool->end;
+    if (!extract(worker, file->input, file->item->part, NULL, file->picture_path, &row->result))
+        return FAILED;
+    entry->source = worker->spool;
+    entry->end = worker->spool->end;
+    return WRITTEN;
+}
+
+static outcome add_to_folder(const corpus_state *corpus, extractor *worker, const task *file,
+                             manifest_row *row)
 {
     const manifest_row *earlier = manifest_find(&corpus->manifest, file->item->name);
     const manifest_row *owner_row = manifest_find_owner(&corpus->manifest, file->item->name);
@@ -70,7 +87,8 @@ static outcome process(const corpus_state *corpus, extractor *worker, const task
     }
     /* The input is stamped before it is read, so that the next run notices a change meanwhile. */
     stamp_of(file->item->path, &row->input_stamp);
-    if (!extract(worker, file->item->path, file->output_path, file->picture_path, &row->result)) {
+    if (!extract(worker, file->input, file->item->part, file->output_path, file->picture_path,
+                 &row->result)) {
         if (owner_row && access(file->output_path, F_OK) == 0) {
             row->owner = owner_row->owner;
             row->output_stamp = owner_row->output_stamp;
@@ -103,7 +121,7 @@ static void report_conversion_once(corpus_state *corpus, const char *name,
     }
 }
 
-static void record_outcome(corpus_state *corpus, outcome result, manifest_row *row)
+static void record_outcome(corpus_state *corpus, outcome result, manifest_row *row, bool was_warned)
 {
     const char *name = shown_path(corpus, row->input);
     if (result == SKIPPED) {
@@ -113,16 +131,21 @@ static void record_outcome(corpus_state *corpus, outcome result, manifest_row *r
         corpus->audio_seconds +=
             (double)row->result.samples / (double)row->result.format.sample_rate;
         report_conversion_once(corpus, name, &row->result.format);
+        if (row->result.warning && !was_warned)
+            print_notice("%s: warning: %s", name, row->result.warning);
     } else {
         corpus->failed++;
         corpus->refused |= result == REFUSED;
         row->error = (char *)failure();
-        print_error("%s: %s", name, failure());
+        if (span_is_whole(row->part))
+            print_error("%s: %s", name, failure());
+        else
+            print_error("%s, for %s: %s", name, row->output, failure());
         if (failure_is_full_disk())
             corpus->stopped = true;
     }
-    if ((result == WRITTEN || result == FAILED) && !manifest_add(&corpus->manifest, row) &&
-        !corpus->stopped) {
+    if (corpus->options->folder && (result == WRITTEN || result == FAILED) &&
+        !manifest_add(&corpus->manifest, row) && !corpus->stopped) {
         print_error("%s", failure());
         corpus->stopped = true;
     }
@@ -138,44 +161,87 @@ char *picture_path_of(const char *picture_folder, const char *name)
     return format("%s/%.*s.png", picture_folder, (int)(strlen(name) - strlen(".npy")), name);
 }
 
+static bool shares_recording(const corpus_state *corpus, size_t place)
+{
+    return place > 0 && place < corpus->inputs->count &&
+           strcmp(corpus->queue[place - 1]->path, corpus->queue[place]->path) == 0;
+}
+
+static bool is_running(const corpus_state *corpus)
+{
+    return !interrupted() && !corpus->stopped;
+}
+
+/* Does all the items of one recording, of which the first is at `place` in the queue. */
+static void process_recording(corpus_state *corpus, extractor *worker, size_t place)
+{
+    const corpus_options *options = corpus->options;
+    clip input = {.path = corpus->queue[place]->path,
+                  .options = &corpus->config->audio,
+                  .has_segments = !span_is_whole(corpus->queue[place]->part) ||
+                                  shares_recording(corpus, place + 1)};
+    bool was_warned = false;
+    do {
+        const input_file *item = corpus->queue[place];
+        task file = {.item = item, .input = &input};
+        if (options->folder)
+            file.output_path = format("%s/%s", options->folder, item->name);
+        if (options->picture_folder)
+            file.picture_path = picture_path_of(options->picture_folder, item->name);
+        manifest_row row = {.output = item->name, .input = item->path, .part = item->part};
+        const outcome result =
+            (options->folder ? add_to_folder : add_to_archive)(corpus, worker, &file, &row);
+        pthread_mutex_lock(&corpus->lock);
+        if (result != FAILED || !interrupted())
+            record_outcome(corpus, result, &row, was_warned);
+        pthread_mutex_unlock(&corpus->lock);
+        was_warned |= row.result.warning != NULL;
+        free(file.output_path);
+        free(file.picture_path);
+    } while (is_running(corpus) && shares_recording(corpus, ++place));
+    clip_close(&input);
+}
+
 static void *worker_main(void *shared)
 {
     corpus_state *corpus = shared;
-    const corpus_options *options = corpus->options;
     extractor worker = {.config = corpus->config};
-    for (size_t i;
-         !interrupted() && !corpus->stopped && (i = corpus->next++) < corpus->inputs->count;) {
-        const input_file *item = &corpus->inputs->items[i];
-        task file = {.item = item, .output_path = format("%s/%s", options->folder, item->name)};
-        if (options->picture_folder)
-            file.picture_path = picture_path_of(options->picture_folder, item->name);
-        manifest_row row = {.output = item->name, .input = item->path};
-        const outcome result = process(corpus, &worker, &file, &row);
-        pthread_mutex_lock(&corpus->lock);
-        if (result != FAILED || !interrupted())
-            record_outcome(corpus, result, &row);
-        pthread_mutex_unlock(&corpus->lock);
-        free(file.output_path);
-        free(file.picture_path);
-    }
+    if (!corpus->options->folder)
+        worker.spool = &corpus->archive.spools[corpus->threads_started++];
+    for (size_t place; is_running(corpus) && (place = corpus->next++) < corpus->inputs->count;)
+        if (!shares_recording(corpus, place))
+            process_recording(corpus, &worker, place);
     extractor_free(&worker);
     return NULL;
 }
 
-/* At most one thread for each file. Each needs three descriptors, so RLIMIT_NOFILE caps it too. */
+/* At most one thread for each file. Each needs up to four descriptors, which may cap it too. */
 static size_t thread_count(const corpus_state *corpus)
 {
     size_t count = (size_t)corpus->options->threads;
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && count > files.rlim_cur / 4)
-        count = files.rlim_cur / 4;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && count > files.rlim_cur / 5)
+        count = files.rlim_cur / 5;
     return count < corpus->inputs->count ? count : corpus->inputs->count;
+}
+
+static int by_path_and_start(const void *first, const void *second)
+{
+    const input_file *a = *(const input_file *const *)first,
+                     *b = *(const input_file *const *)second;
+    const int order = strcmp(a->path, b->path);
+    return order ? order : (a->part.start > b->part.start) - (a->part.start < b->part.start);
 }
 
 /* The calling thread is a worker too, so the run goes on even if no thread can be started. */
 static void run_workers(corpus_state *corpus)
 {
-    const size_t wanted = thread_count(corpus);
+    const size_t count = corpus->inputs->count, wanted = thread_count(corpus);
+    corpus->queue = zeroed(count * sizeof(input_file *));
+    for (size_t i = 0; i < count; i++)
+        corpus->queue[i] = &corpus->inputs->items[i];
+    qsort(corpus->queue, count, sizeof(input_file *), by_path_and_start);
+
     pthread_t *threads = zeroed(wanted * sizeof(pthread_t));
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -189,6 +255,7 @@ static void run_workers(corpus_state *corpus)
         pthread_join(threads[--started], NULL);
     pthread_attr_destroy(&attributes);
     free(threads);
+    free(corpus->queue);
 }
 
 static int by_path(const void *first, const void *second)
@@ -221,26 +288,52 @@ static void supersede_renamed(manifest *self, const input_set *inputs)
     free(sorted);
 }
 
+static size_t count_left(const corpus_state *corpus)
+{
+    return corpus->inputs->count - corpus->written - corpus->skipped - corpus->failed;
+}
+
+/* These two return whether the results were saved. */
+static bool fill_folder(corpus_state *corpus, bool *opened)
+{
+    const corpus_options *options = corpus->options;
+    allow_grace_period();
+    *opened = manifest_open(&corpus->manifest, options->folder, options->manifest_name,
+                            options->settings, &corpus->config->audio);
+    if (*opened)
+        run_workers(corpus);
+    if (*opened && !count_left(corpus) && !corpus->refused)
+        supersede_renamed(&corpus->manifest, corpus->inputs);
+    const bool saved = *opened && manifest_save(&corpus->manifest);
+    manifest_free(&corpus->manifest);
+    return saved;
+}
+
+static bool fill_archive(corpus_state *corpus, bool *opened)
+{
+    const size_t threads = thread_count(corpus);
+    bool ok = archive_open(&corpus->archive, corpus->options->ark, corpus->options->scp,
+                           corpus->inputs, threads ? threads : 1);
+    if (ok) {
+        run_workers(corpus);
+        ok = (!count_left(corpus) && (corpus->written || !corpus->failed)) ||
+             fail("%s was not written", corpus->options->ark);
+    }
+    return *opened = archive_close(&corpus->archive, ok);
+}
+
 bool corpus_run(const extract_config *config, const input_set *inputs,
                 const corpus_options *options)
 {
     corpus_state corpus = {
         .config = config, .inputs = inputs, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
     const double start = seconds_now();
-    allow_grace_period();
-    const bool opened = manifest_open(&corpus.manifest, options->folder, options->manifest_name,
-                                      options->settings, &config->audio);
-    if (opened)
-        run_workers(&corpus);
-    const size_t left = inputs->count - corpus.written - corpus.skipped - corpus.failed;
-    if (opened && !left && !corpus.refused)
-        supersede_renamed(&corpus.manifest, inputs);
-    const bool saved = opened && manifest_save(&corpus.manifest);
+    bool opened;
+    const bool saved = (options->folder ? fill_folder : fill_archive)(&corpus, &opened);
+    const size_t left = count_left(&corpus);
     progress_hide();
     if (!saved)
         print_error("%s", failure());
-    manifest_free(&corpus.manifest);
-
     if (opened)
         print_notice("%zu written (%.1f s of audio in %.1f s), %zu up to date, %zu failed",
                      corpus.written, corpus.audio_seconds, seconds_now() - start, corpus.skipped,

@@ -1,5 +1,5 @@
-/* Features of many recordings into a folder: in parallel, skipping what is done, and going on past
- * bad files. */
+/* A plan on many recordings, into a folder or an archive: in parallel, and going on past bad files.
+ * In a folder it skips what is done. */
 #ifndef SEQWAVE_CLI_CORPUS_H
 #define SEQWAVE_CLI_CORPUS_H
 
@@ -7,7 +7,8 @@
 #include "corpus/inputs.h"
 
 typedef struct corpus_options {
-    const char *folder;
+    const char *folder;         /* or NULL for an archive */
+    const char *ark, *scp;      /* the second may be NULL */
     const char *picture_folder; /* or NULL */
     const char *manifest_name;
     const char *settings;

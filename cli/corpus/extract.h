@@ -2,7 +2,8 @@
 #ifndef SEQWAVE_CLI_EXTRACT_H
 #define SEQWAVE_CLI_EXTRACT_H
 
-#include "audio/audio.h"
+#include "base/output.h"
+#include "corpus/clip.h"
 #include "picture/picture.h"
 #include "seqwave/plan.h"
 
@@ -21,21 +22,30 @@ typedef struct extract_config {
     double decibels;
 } extract_config;
 
+/* Results as Kaldi's matrices, one after another. */
+typedef struct spool {
+    output file;
+    int64_t end;
+} spool;
+
 /* Serves one thread, and keeps its memory from one recording to the next. */
 typedef struct extractor {
     const extract_config *config;
     bool single_file; /* if so, it uses all threads, and prints progress and notices */
+    spool *spool;     /* if not NULL, it takes the results in place of files of their own */
     buffer samples, rows;
+    char warning[AUDIO_WARNING_BYTES];
 } extractor;
 
 typedef struct extract_result {
     audio_format format;
     int64_t samples; /* after resampling */
     int64_t frames;
+    const char *warning; /* or NULL; it lasts until the extractor's next recording */
 } extract_result;
 
 /* `picture_path` may be NULL. A failure does not name the input. */
-bool extract(extractor *worker, const char *input, const char *output_path,
+bool extract(extractor *worker, clip *input, span part, const char *output_path,
              const char *picture_path, extract_result *result);
 void extractor_free(extractor *worker);
 

@@ -53,6 +53,7 @@ static void free_row(manifest_row *row)
     free(row->input);
     free(row->error);
     free(row->owner);
+    free((char *)row->result.warning);
 }
 
 /* Sorts, and returns how many rows are left when only the latest for each output stays. */
@@ -81,7 +82,8 @@ static bool is_another_manifest(const manifest *self, const char *name)
 /* Loads the manifests of other shards, whose outputs are in the same folder. */
 static void load_others(manifest *self)
 {
-    manifest all = {.settings = self->settings, .reading = self->reading};
+    manifest all = {
+        .settings = self->settings, .resampler = self->resampler, .reading = self->reading};
     DIR *listing = opendir(self->folder);
     if (!listing)
         return;
@@ -137,6 +139,7 @@ bool manifest_open(manifest *self, const char *folder, const char *name, const c
         .path = format("%s/%s", folder, name),
         .journal_path = format("%s/.%s.journal", folder, name),
         .settings = settings,
+        .resampler = reading->resampler ? reading->resampler : "soxr",
         .reading = describe_reading(reading),
         .journal = -1,
     };

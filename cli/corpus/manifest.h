@@ -20,6 +20,7 @@ typedef struct manifest_row {
     char *input;
     char *error; /* NULL for a finished file */
     char *owner; /* the input that the output was made from; may differ after a failure */
+    span part;
     extract_result result;
     stamp input_stamp, output_stamp;
     bool current;    /* made with this run's settings */
@@ -30,7 +31,7 @@ typedef struct manifest_row {
 typedef struct manifest {
     const char *folder;
     char *path, *journal_path;
-    const char *settings;
+    const char *settings, *resampler;
     char *reading; /* the audio options, as text */
     int journal;
     bool resumed;          /* the journal has a killed run's lines */

@@ -37,6 +37,7 @@ void manifest_put_header(buffer *text, const manifest *self)
     json_put_integer(text, "version", FORMAT_VERSION);
     json_put_string(text, "seqwave", sqw_version());
     json_put_string(text, "reading", self->reading);
+    json_put_string(text, "resampler", self->resampler);
     json_put_string(text, "settings", self->settings);
     json_end(text);
 }
@@ -51,6 +52,12 @@ void manifest_put_row(buffer *text, const manifest_row *row)
         json_put_string(text, "owner", row->owner);
         json_put_integer(text, "output_mtime_ns", row->output_stamp.modified);
     }
+    if (!row->error && row->result.warning)
+        json_put_string(text, "warning", row->result.warning);
+    if (!span_is_whole(row->part)) {
+        json_put_integer(text, "start_ns", row->part.start);
+        json_put_integer(text, "end_ns", row->part.end);
+    }
     for (size_t i = 0; !row->error && i < COUNT_OF(integer_fields); i++)
         json_put_integer(text, integer_fields[i].key,
                          *(const int64_t *)((const char *)row + integer_fields[i].offset));
@@ -63,6 +70,8 @@ manifest_row *manifest_append_row(manifest_row **rows, size_t *count, manifest_r
     row.output = format("%s", row.output);
     row.input = format("%s", row.input);
     row.error = row.error && *row.error ? format("%s", row.error) : NULL;
+    const char *warning = row.result.warning;
+    row.result.warning = warning && *warning ? format("%s", warning) : NULL;
     row.serial = *count;
     *rows = grow_by_one(*rows, *count, sizeof row);
     (*rows)[*count] = row;
@@ -76,6 +85,8 @@ static void load_row(manifest *self, const json_object *object, bool current)
         .input = (char *)json_string(object, "input"),
         .error = (char *)json_string(object, "error"),
         .owner = (char *)json_string(object, "owner"),
+        .part = {json_integer(object, "start_ns"), json_integer(object, "end_ns"), 0},
+        .result.warning = json_string(object, "warning"),
         .current = current,
     };
     manifest_row *row = manifest_append_row(&self->earlier, &self->earlier_count, borrowed);
@@ -89,7 +100,9 @@ static bool load_header(const manifest *self, const json_object *object, bool *c
     if (json_integer(object, "version") != FORMAT_VERSION)
         return fail("its format version is '%s', and this release reads %d",
                     json_string(object, "version"), FORMAT_VERSION);
+    const char *resampler = json_string(object, "resampler");
     *current = strcmp(json_string(object, "reading"), self->reading) == 0 &&
+               strcmp(*resampler ? resampler : "soxr", self->resampler) == 0 &&
                settings_equivalent(json_string(object, "settings"), self->settings);
     return true;
 }

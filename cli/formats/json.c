@@ -121,10 +121,37 @@ static bool read_escape(const char **at, buffer *to)
     return unit != 0;
 }
 
-/* Appends a string's contents, or a bare word, and a NUL. */
+/* The length of the array or object at `start`, or 0 if it does not close. */
+static size_t nested_length(const char *start)
+{
+    size_t depth = 0;
+    bool quoted = false;
+    for (const char *at = start; *at; at++) {
+        if (*at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            quoted = !quoted;
+        else if (!quoted && strchr("[{", *at))
+            depth++;
+        else if (!quoted && strchr("]}", *at) && --depth == 0)
+            return (size_t)(at + 1 - start);
+    }
+    return 0;
+}
+
+/* Appends a string's contents, or any other value as it is written, and a NUL. */
 static bool read_value(const char **at, buffer *to)
 {
     const bool quoted = skip(at, '"');
+    if (!quoted && (**at == '[' || **at == '{')) {
+        const size_t length = nested_length(*at);
+        buffer_append(to, *at, length);
+        buffer_append(to, "", 1);
+        *at += length;
+        return length > 0;
+    }
+    if (!quoted && strncmp(*at, "null", 4) == 0)
+        *at += 4;
     for (;;) {
         const size_t length = strcspn(*at, quoted ? "\"\\" : " \t,}");
         buffer_append(to, *at, length);
@@ -149,7 +176,7 @@ bool json_parse(const char *line, json_object *object)
             return false;
         object->count++;
     } while (skip(&line, ','));
-    return skip(&line, '}');
+    return skip(&line, '}') && skip(&line, '\0');
 }
 
 const char *json_string(const json_object *object, const char *key)

@@ -1,5 +1,5 @@
-/* JSON objects on one line whose values are strings, integers or null. A byte of a file's name
- * that is not UTF-8 is written \udc80 to \udcff, as Python's os functions expect. */
+/* JSON objects on one line, whose members are read as text, with null as "". A byte of a file's
+ * name that is not UTF-8 is written \udc80 to \udcff, as Python's os functions expect. */
 #ifndef SEQWAVE_CLI_JSON_H
 #define SEQWAVE_CLI_JSON_H
 

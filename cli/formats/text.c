@@ -57,3 +57,19 @@ bool text_load(const char *path, size_t limit, buffer *text)
 {
     return read_file(path, limit, text) && text_normalise(text);
 }
+
+char *text_cut_line(char **text)
+{
+    char *line = *text, *end = line + strcspn(line, "\n");
+    *text = *end ? end + 1 : end;
+    *end = '\0';
+    return line;
+}
+
+char *text_trim(char *line)
+{
+    line += strspn(line, " \t");
+    for (size_t length = strlen(line); length && strchr(" \t", line[length - 1]);)
+        line[--length] = '\0';
+    return line;
+}

@@ -11,4 +11,10 @@ bool text_normalise(buffer *text);
 /* Reads and normalises a file of at most `limit` bytes. */
 bool text_load(const char *path, size_t limit, buffer *text);
 
+/* Ends the line that starts at `*text`, and moves to the next. */
+char *text_cut_line(char **text);
+
+/* Without the spaces and tabs around it. */
+char *text_trim(char *line);
+
 #endif

@@ -1,4 +1,4 @@
-"""The front end of speech and sequence models, on ragged batches.
+"""The signal end of speech and sequence models, on ragged batches.
 
 NumPy in, NumPy out; torch in, torch out; CuPy likewise. A clip gives the same bits alone and in
 any batch.
@@ -26,7 +26,9 @@ from seqwave._functions import (
     stft,
 )
 from seqwave._layers import Activation, SequenceNorm
+from seqwave._load import load
 from seqwave._plan import Plan
+from seqwave._plot import plot
 from seqwave._ragged import Ragged
 from seqwave._resample import Resample
 from seqwave._runtime import get_num_threads, info, set_num_threads
@@ -58,8 +60,10 @@ __all__ = [
     "get_num_threads",
     "info",
     "istft",
+    "load",
     "mirror_pad",
     "ops",
+    "plot",
     "resample",
     "sequence_conv",
     "sequence_conv_transpose",

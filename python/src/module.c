@@ -87,6 +87,7 @@ PyMODINIT_FUNC PyInit__core(void)
     if (module && (PyModule_AddFunctions(module, tensor_functions) ||
                    PyModule_AddFunctions(module, create_functions) ||
                    PyModule_AddFunctions(module, plan_functions) ||
+                   PyModule_AddFunctions(module, container_functions) ||
                    PyModule_AddFunctions(module, chain_functions) ||
                    PyModule_AddFunctions(module, streamer_functions) ||
                    PyModule_AddFunctions(module, stream_pool_functions) ||

@@ -54,8 +54,8 @@ def test_lossless_formats_give_soundfiles_samples(container, subtype, endian):
 @pytest.mark.parametrize(
     ("name", "subtype"), [("a.ogg", "VORBIS"), ("a.ogg", "OPUS"), ("a.mp3", None)]
 )
-def test_lossy_formats_agree_with_another_build_of_their_decoder(name, subtype):
-    path = record(name, 40000, channels=2, subtype=subtype)
+def test_lossy_formats_agree_with_libsndfiles_decoders(name, subtype):
+    path = record(name, 40000, 48000, channels=2, subtype=subtype)
     np.testing.assert_allclose(decoded(name), samples_of(path), atol=1e-3)
 
 
@@ -149,7 +149,7 @@ def test_chunks_after_the_samples_are_not_samples():
 
 @pytest.mark.parametrize(
     "container",
-    ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "NIST", "FLAC", "OGG", "MP3", "VOC", "SVX"],
+    ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "NIST", "FLAC", "VOC", "SVX"],
 )
 def test_a_truncated_file_is_named(container):
     whole = record("cut", 48000, format=container).read_bytes()
@@ -165,14 +165,6 @@ def test_a_wav_with_more_audio_than_it_declares_is_named():
         assert "bytes follow the audio" in refusal(f"{KALDI} -", input=content)
     for ending in (bytes(5000), b"stray", b"id3 \0\x10\0\0" + b"x" * 4096, b"ID3" + b"x" * 900):
         assert_same_bits(decoded("-", input=wav + ending), samples_of("a.wav"))
-
-
-@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
-@pytest.mark.parametrize("position", [1500, -20])
-def test_every_ogg_page_is_checked(subtype, position):
-    content = np.fromfile(record("a.ogg", 48000, subtype=subtype), np.uint8)
-    content[position] ^= 0xFF
-    assert "bad checksum" in refusal(f"{KALDI} -", input=content.tobytes())
 
 
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
@@ -197,29 +189,20 @@ def test_a_chunk_after_a_wave64s_samples_is_not_samples(length):
     assert_same_bits(decoded("-", input=content), samples_of(path))
 
 
-def test_ogg_cut_between_pages_is_truncated():
-    whole = record("a.ogg", 96000).read_bytes()
-    Path("a.ogg").write_bytes(whole[: whole.rindex(b"OggS")])
-    assert "truncated" in refusal(f"{KALDI} a.ogg")
-
-
 @pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
-def test_ogg_pages_must_follow_each_other(subtype):
-    def pages_of(name):
-        whole = record(name, 160000, subtype=subtype).read_bytes()
-        return [b"OggS" + rest for rest in whole.split(b"OggS")[1:]]
-
-    pages = pages_of("a.ogg")
+def test_a_lost_or_repeated_ogg_page_is_noticed(subtype):
+    whole = record("a.ogg", 160000, subtype=subtype).read_bytes()
+    pages = [b"OggS" + rest for rest in whole.split(b"OggS")[1:]]
     for changed, message in [
-        (pages[:2] + pages[3:], "is number 3, where 2 should come"),
-        (pages[:4] + pages[3:], "is number 3, where 4 should come"),
-        ([*pages[:3], pages[4], pages[3], *pages[5:]], "is number 4, where 3 should come"),
-        (pages[:5] + pages_of("b.ogg"), "several Ogg streams"),
+        (pages[:2] + pages[3:], "into its stream"),
+        (pages[:4] + pages[5:], "it declares"),
+        (pages[:4] + pages[3:], "it declares"),
+        ([*pages[:-2], pages[-2][:-20]], "its end cannot be decoded"),
     ]:
-        assert message in refusal(f"{KALDI} -", input=b"".join(changed))
+        assert message in run(f"{KALDI} - -o x.npy", input=b"".join(changed)).messages
 
 
-def test_a_tag_is_not_taken_for_libsndfiles_complaint():
+def test_a_cut_caf_is_named():
     with soundfile.SoundFile("a.caf", "w", 16000, 1) as file:
         file.title = "a short read, truncated (should be louder)"
         file.write(noise(4000))
@@ -237,7 +220,13 @@ def test_a_damaged_file_is_named(name, width):
     assert "damaged" in refusal(f"{KALDI} {name}")
 
 
-@pytest.mark.parametrize("name", ["a.ogg", "a.mp3", "a.flac", "a.au", "a.caf", "a.aiff", "a.w64"])
+@pytest.mark.parametrize("name", ["a.ogg", "a.mp3", "a.flac"])
+def test_joined_compressed_files_are_read_whole(name):
+    Path(name).write_bytes(record(name, 48000).read_bytes() * 2)
+    assert 96000 <= len(decoded(name)) < 99000
+
+
+@pytest.mark.parametrize("name", ["a.au", "a.caf", "a.aiff", "a.w64"])
 def test_joined_files_are_not_cut_to_the_first(name):
     Path(name).write_bytes(record(name, 48000).read_bytes() * 2)
     assert "several" in refusal(f"{KALDI} {name}")

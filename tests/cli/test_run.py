@@ -134,6 +134,7 @@ def test_a_corpus_of_sound_keeps_its_inputs():
         ("net.chain a.wav -o y.npy", 2, "takes no recordings"),
         ("net.chain x.npy x.npy -o y", 2, "only input"),
         ("net.chain x.npy -o y.wav", 2, "needs the result's --sample-rate"),
+        ("net.chain x.npy -o y.flac --sample-rate 8000", 2, "a .npy or a .wav"),
         ("net.chain x.npy -o y.npy --sample-rate 8000", 2, "--input-rate"),
         ("net.chain x.npy -o y.wav --sample-rate 8000", 1, "has 3 channels"),
         ("net.chain turned.npy -o y.npy", 1, "turned.npy: steps[0] (sequence_conv)"),

@@ -77,15 +77,6 @@ def test_a_corpus_that_is_inside_one_long_call_can_be_resumed():
     assert files_in() == ["a.npy", "b.npy", "manifest.jsonl"]
 
 
-def test_a_folder_walk():
-    for level in range(30):  # two links from each level to the next make 2^30 paths
-        Path(f"in/{level}").mkdir(parents=True)
-        for name in "ab":
-            Path(f"in/{level}/{name}").symlink_to(f"../{level + 1}")
-    interrupt(f"{KALDI} in/0 -o out")
-    assert files_in() == []
-
-
 def test_reading_a_list():
     Path("list").write_text(f"{'./' * 100}x y\n" * 100000 + "# x\n" * 10000000)
     interrupt(f"{KALDI} --list list -o out")
@@ -96,7 +87,8 @@ def test_reading_a_manifest():
     record("in/a.wav")
     run(f"{KALDI} in -o out")
     path = Path("out/manifest.jsonl")
-    content = path.read_text().splitlines(keepends=True)[0] * 50000  # each header makes a plan
+    header = path.read_text().splitlines(keepends=True)[0]
+    content = header.replace("n_fft=512", "n_fft=65536") * 50000  # each makes a large plan
     path.write_text(content)
     interrupt(f"{KALDI} in -o out")
     assert files_in() == ["a.npy", "manifest.jsonl"]

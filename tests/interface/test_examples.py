@@ -64,6 +64,7 @@ def test_commands(code, prefix, run, tmp_path):
     shutil.copytree(clips, tmp_path / "recordings")
     for name, shape in {"matrix": (3, 4), "rows": (4, 2), "weight": (3, 2, 5)}.items():
         np.save(tmp_path / name, np.ones(shape, np.float32))
+    (tmp_path / "train.tsv").write_text("path\tsentence\nsynthetic-1.wav\tHello.\n")
     np.save(tmp_path / "spec", np.ones((201, 1101), np.complex64))
     np.save(tmp_path / "mels", np.ones((9, 80), np.float32))
     sw.Chain(sw.Features("kaldi")).save(tmp_path / "net.chain")

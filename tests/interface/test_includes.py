@@ -18,7 +18,7 @@ ALLOWED = {
     "src/api": ["src/cpu", "src/cuda", "src/ops", "src/math", "src/base"],
     "acl": [],
     "cli": [],
-    "python": [],
+    "python": ["cli/audio/container.h"],
     "bench": [],
     "examples": ["acl/include", "cli"],
     "tests/checkasm": ["tests/support", "src"],
@@ -49,7 +49,10 @@ def locate(source, name):
     """The project's file that the name stands for, or None for a system header."""
     part = ROOT / source.relative_to(ROOT).parts[0]
     bases = [source.parent, part, *(ROOT / base for base in SEARCHED)]
-    if part.name == "examples":  # the demo borrows the command's modules, whose names src/ has too
+    if part.name in (
+        "examples",
+        "python",
+    ):  # they borrow the command's modules, whose names src/ has too
         bases.insert(0, ROOT / "cli")
     return next(((base / name).resolve() for base in bases if (base / name).is_file()), None)
 

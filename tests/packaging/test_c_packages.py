@@ -100,7 +100,8 @@ def test_an_old_libgomp_is_enough(prefix):
 
 
 def test_apt_accepts_the_deb(package):
-    assert "libsndfile" in run("dpkg-deb", "--field", package("*.deb"), "Depends")
+    depends = run("dpkg-deb", "--field", package("*.deb"), "Depends")
+    assert all(name in depends for name in ("libsndfile", "libavformat", "libswresample"))
     assert "Inst seqwave" in run(
         "apt-get", "install", "--simulate", "--reinstall", package("*.deb")
     )

@@ -18,7 +18,7 @@ import soxr
 from signals import PRESETS, ROOT, assert_same_bits, data_path, run_python
 
 import seqwave as sw
-from seqwave.ray import Batch, Corpus, _container, _format, _inputs, _writing, extract
+from seqwave.ray import Batch, Corpus, _format, _inputs, _writing, extract
 
 CLI = Path(os.environ.get("SEQWAVE_CLI", ROOT / "build/release/cli/seqwave")).resolve()
 KALDI = sw.Features("kaldi")
@@ -70,6 +70,7 @@ def against_the_command(plan, channel=None, folder="in", tolerance=0):
     assert [row["input"] for row in rows] == sorted(manifest)
     for row, clip in zip(rows, sw.Ragged.from_arrow(table["features"]), strict=True):
         line = manifest[row["input"]]
+        assert bool(row["warning"]) == ("warning" in line), (row, line)
         assert [row[key] for key in COUNTS] == [line.get(key) for key in COUNTS], (row, line)
         if row["error"]:
             assert row["error"].split()[:3] == line["error"].lstrip("-").split()[:3], (row, line)
@@ -141,13 +142,13 @@ def test_lossy_files_agree_with_another_build_of_their_decoder():
 
 
 def test_damaged_files_are_rows_with_the_commands_cause():
-    formats = "WAV WAVEX RF64 W64 AIFF AU NIST FLAC OGG MP3 VOC SVX"
+    formats = "WAV WAVEX RF64 W64 AIFF AU NIST FLAC OGG VOC SVX"
     whole = {name: audio(96000, format=name) for name in formats.split()}
-    put({f"cut-{name}": content[:-200] for name, content in whole.items()})
+    put({f"cut-{name}": content[:-200] for name, content in whole.items() if name != "OGG"})
     put({f"head-{name}": whole[name][:30] for name in ("WAV", "W64", "AU", "FLAC", "OGG")})
-    joined = "WAV W64 AIFF AU CAF FLAC OGG MP3"
+    joined = "WAV W64 AIFF AU CAF"
     put({f"twice-{name}": audio(96000, format=name) * 2 for name in joined.split()})
-    put({"last-page": whole["OGG"][:-20] + bytes(20), "array": b"\x93NUMPY" + bytes(200)})
+    put({"array": b"\x93NUMPY" + bytes(200)})
     put({f"hole-{n}": whole[n][:9000] + bytes(900) + whole[n][9900:] for n in ("FLAC", "OGG")})
     put({"piped": with_sizes(audio(channels=2), 0, 0)[:-2], "slow": audio(9, 62)})
     put({"fast": audio(rate=256 * 16000 + 1)})
@@ -156,55 +157,13 @@ def test_damaged_files_are_rows_with_the_commands_cause():
     assert all(row["error"] for row in against_the_command(KALDI).values())
 
 
-def altered_files():
-    """Each container that is checked: cut, continued, tagged, and with a header's byte changed."""
-    id3, chunk = b"ID3\3\0\0\0\0\0\2" + bytes(5), b"LIST\4\0\0\0INFO"
-    formats = "WAV RF64 W64 AIFF AU CAF NIST FLAC OGG"
-    wholes = {name: audio(601, format=name) for name in formats.split()}
-    wholes |= {
-        "MP3": audio(24000, format="MP3"),
-        "RIFX": audio(601, endian="BIG"),
-        "dns": audio(601, format="AU", endian="LITTLE"),
-        "piped": with_sizes(wholes["WAV"], 0, 0) + chunk,
-        "shorten": wholes["NIST"].replace(b"-s3 pcm", b"-s26 pcm,embedded-shorten-v2.00"),
-        "array": b"\x93NUMPY" + bytes(200),
-    }
-    pages = [b"OggS" + rest for rest in audio(96000, format="OGG").split(b"OggS")[1:]]
-    yield "page-missing", b"".join(pages[:2] + pages[3:])
-    yield "page-repeated", b"".join(pages[:4] + pages[3:])
-    yield "page-foreign", b"".join(pages[:2]) + wholes["OGG"]
-    for name, whole in wholes.items():
-        tag = b"TAG" + b" " * 125
-        endings = [b"", b"x" * 512, b"x" * 514, bytes(600), chunk * 50, whole, tag + whole]
-        for i, ending in enumerate(endings):
-            yield f"{name}-more{i}", whole + ending
-            yield f"{name}-tagged{i}", id3 + whole + ending
-        for size in (*range(1, 128, 3), *range(len(whole) - 30, len(whole), 3)):
-            yield f"{name}-cut{size}", whole[:size]
-        for at in range(160):
-            for byte in {0, 0xFF, whole[at] ^ 1} - {whole[at]}:
-                changed = whole[:at] + bytes([byte]) + whole[at + 1 :]
-                yield f"{name}-{at}is{byte}", changed + (whole if at % 2 == byte % 2 else b"")
-
-
-def test_the_two_checks_of_containers_give_the_same_verdicts():
-    files, verdicts = dict(altered_files()), {}
-    put(files)
-    manifest = {Path(path).stem: row for path, row in run_the_command(KALDI)[1].items()}
-    for name, content in files.items():
-        try:
-            _container.check(content)
-        except _container.BadFile as error:
-            verdicts[name] = str(error)
-
-    def kind(cause):
-        return re.sub(r"\d+", "", cause)
-
-    kinds = set(map(kind, verdicts.values()))
-    assert len(kinds) == (ROOT / "cli/audio/container.c").read_text().count("fail(")
-    # Other causes are libsndfile's, of which the two have different builds.
-    causes = {name: row.get("error", "") for name, row in manifest.items()}
-    assert verdicts == {name: cause for name, cause in causes.items() if kind(cause) in kinds}
+def test_a_warning_is_a_column_unless_the_name_is_taken():
+    paths = put({"cut": audio(96000, format="MP3")[:9000], "whole": audio()})
+    rows = against_the_command(KALDI, tolerance=1e-3)
+    assert "it declares" in rows["cut"]["warning"] and rows["whole"]["warning"] is None
+    with pytest.warns(sw.SeqwaveWarning, match="cut.wav: .*it declares"):
+        table = extract(paths.append_column("warning", [[1, 2]]), KALDI)
+    assert table["warning"].to_pylist() == [1, 2]
 
 
 def test_real_files_in_every_form_of_wav():
@@ -218,12 +177,11 @@ def test_folders_are_searched_as_the_command_does():
         Path("in", name).write_bytes(audio())
     Path("in/a/up").symlink_to("..")
     Path("in/link").symlink_to("../far")
+    Path("in/a/again").symlink_to("../../far")
+    Path("in/again.wav").symlink_to("a/B.WAV")
     assert sorted(against_the_command(KALDI)) == ["B", "g", "é c"]
     named = _inputs.find(["in/f.txt", Path("in/./f.txt"), "in/link/../in/f.txt"])
     assert named == [os.path.abspath("in/f.txt")]
-    source = (ROOT / "cli/corpus/inputs.c").read_text()
-    listed = re.search(r"extensions\[\] = \{(.*?)\}", source, re.DOTALL)[1]
-    assert tuple(re.findall(r'"(.*?)"', listed)) == _inputs.EXTENSIONS
 
 
 @pytest.mark.parametrize(

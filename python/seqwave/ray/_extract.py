@@ -1,15 +1,16 @@
 """The work on one batch. It knows nothing of Ray."""
 
 import os
+import stat
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from seqwave import Features, Ragged
-from seqwave.ray import _audio, _format
-from seqwave.ray._audio import Recording
-from seqwave.ray._container import BadFile
+from seqwave._audio import BadFile, Recording, decode
+from seqwave._warnings import warn
+from seqwave.ray import _format
 
 
 def _paths(table: Any, column: str) -> list[str | bytes | None]:
@@ -28,6 +29,18 @@ def _other_columns(table: Any, path_column: str, own: list[str]) -> list[str]:
     return others
 
 
+def _read(path: str | bytes) -> bytes:
+    try:
+        if stat.S_ISREG(os.stat(path).st_mode):  # a pipe would block the task for good
+            with open(path, "rb") as file:
+                return file.read()
+    except OSError as error:
+        raise BadFile(f"cannot open it: {error.strerror}") from error
+    except ValueError as error:
+        raise BadFile("its path has a character that no file's name can have") from error
+    raise BadFile("it is not a regular file")
+
+
 def _contents(table: Any, row: int, path: str | bytes | None) -> bytes:
     if "bytes" in table.column_names:
         contents = table["bytes"][row].as_py()
@@ -38,7 +51,7 @@ def _contents(table: Any, row: int, path: str | bytes | None) -> bytes:
         return contents or b""
     if path is None:
         raise BadFile("its path is null")
-    return _audio.load(path)
+    return _read(path)
 
 
 def _compute(plan: Features, recordings: dict[int, Recording], errors: dict[int, str]) -> Ragged:
@@ -75,7 +88,7 @@ def extract(
     recordings, errors = {}, {}
     for row, path in enumerate(paths):
         try:
-            recordings[row] = _audio.decode(_contents(table, row, path), plan.sample_rate, channel)
+            recordings[row] = decode(_contents(table, row, path), plan.sample_rate, channel)
         except BadFile as error:
             errors[row] = str(error)
     result = _compute(plan, recordings, errors)
@@ -93,4 +106,10 @@ def extract(
     rows = pa.table(columns, schema=schema)
     for name in others:
         rows = rows.append_column(table.field(name), table[name])
+    warnings = [recordings[row].warning if row in recordings else None for row in range(len(paths))]
+    if "warning" not in others:
+        return rows.append_column("warning", pa.array(warnings, pa.string()))
+    for path, warning in zip(paths, warnings, strict=True):
+        if warning:
+            warn(f"{_printable(path)}: {warning}")
     return rows

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from seqwave import _core
+
 PathLike = str | os.PathLike[str]
 
-_NAMES = """wav wave flac mp3 ogg oga opus mp2 mpga aif aiff aifc au snd caf w64 rf64 bwf sph nist
-voc paf svx 8svx sf ircam pvf avr sds wve xi"""
-EXTENSIONS = tuple(f".{name}" for name in _NAMES.split())
+EXTENSIONS = tuple(f".{name}" for name in _core.audio_formats()["extensions"].split(","))
 
 
 def _absolute(given: PathLike) -> str:
@@ -26,24 +26,37 @@ def _absolute(given: PathLike) -> str:
     return str(path)
 
 
-def _search(folder: str, above: frozenset[tuple[int, int]]) -> Iterator[str]:
-    status = os.stat(folder)
-    if (identity := (status.st_dev, status.st_ino)) in above:  # a link that leads back up
-        return
-    with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if not entry.name.startswith(".")]
-    for entry in entries:
-        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-            yield from _search(entry.path, above | {identity})
-        elif entry.name.lower().endswith(EXTENSIONS):
-            yield entry.path
+def _search(folders: list[str]) -> Iterator[str]:
+    """Each file once, by its path with the fewest symbolic links."""
+    seen: set[str] = set()
+    links: list[str] = []
+
+    def visit(path: str, real: str, is_folder: bool) -> Iterator[str]:
+        if real in seen or not (is_folder or path.lower().endswith(EXTENSIONS)):
+            return
+        seen.add(real)
+        if not is_folder:
+            yield path
+            return
+        with os.scandir(path) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith(".")]
+        for entry in entries:
+            if entry.is_symlink():
+                links.append(entry.path)
+            else:
+                yield from visit(entry.path, os.path.join(real, entry.name), entry.is_dir())
+
+    while folders:
+        for path in sorted(folders, key=os.fsencode):
+            yield from visit(path, os.path.realpath(path), os.path.isdir(path))
+        folders, links = links, []
 
 
 def find(inputs: PathLike | Iterable[PathLike]) -> list[str]:
     """Absolute paths, sorted, each once."""
-    found: set[str] = set()
-    for path in map(_absolute, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
-        found.update(_search(path, frozenset()) if os.path.isdir(path) else [path])
+    paths = set(map(_absolute, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    folders = list(filter(os.path.isdir, paths))
+    found = paths.difference(folders).union(_search(folders))
     if not found:
         raise ValueError("inputs holds no audio files")
     return sorted(found)
