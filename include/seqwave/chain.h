@@ -3,11 +3,13 @@
  * Both are ordinary CPU plans, and give the bits that their steps give one by one. sqw_backward
  * gives the gradient of the input. Between steps time comes first, and samples are rows of one
  * channel. A dense input is [..., samples] if the first step takes samples, and otherwise
- * [..., time, channels]. A dense result has time before its channels.
+ * [..., time, channels]. After only activations and instance norms, such a step takes either
+ * [..., samples] or [..., time, 1]. A dense result has time before its channels.
  *
  * If every step can be streamed, so can the whole. It then passes blocks of rows from step to step,
  * and its workspace does not grow with the input. Otherwise a run allocates the steps' results,
- * even if it is given a workspace, and so does every backward pass. */
+ * even if it is given a workspace, and so does every backward pass. A run on rows of another type
+ * or width than sqw_chain_describe gives may allocate its workspace. */
 #ifndef SEQWAVE_CHAIN_H
 #define SEQWAVE_CHAIN_H
 
@@ -37,7 +39,7 @@ typedef struct sqw_chain_info {
     /* A stream is never further than this behind its input, in the input's rows or samples. It is
      * -1 if the plan cannot be streamed. */
     int64_t latency;
-    int64_t input_rate, output_rate; /* of samples, in Hz; 0 if no step tells */
+    int64_t input_rate, output_rate; /* samples or rows a second; 0 if no step tells */
 } sqw_chain_info;
 
 SQW_API sqw_status sqw_chain_describe(const sqw_plan *plan, sqw_chain_info *info);

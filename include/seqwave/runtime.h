@@ -6,7 +6,7 @@
 
 #include "seqwave/tensor.h"
 
-#define SQW_VERSION "0.1.0"
+#define SQW_VERSION "0.2.0"
 #define SQW_MAX_THREADS 1024
 
 /* SQW_VERSION of the library that is loaded. */

@@ -30,20 +30,24 @@ def _table(reduces: bool) -> Table:
 class _ChainOperator(Operator):
     """Joins its steps' plans anew for each type of input, unless it was loaded as one plan."""
 
-    __slots__ = ("loaded", "scale", "steps")
+    __slots__ = ("default_dtype", "loaded", "scale", "steps")
 
     def __init__(
         self, steps: tuple[Plan, ...], scale: float | None, loaded: _core.Plan | None = None
     ) -> None:
         self.steps, self.scale, self.loaded = steps, scale, loaded
         self.options, self.constants, self._plans = {}, {}, {}
-        plan = self.plan(self.default_dtype, CPU)
+        self.default_dtype = steps[0]._default_dtype if steps else "float32"
+        try:
+            plan = self.plan(self.default_dtype, CPU)
+        except TypeError as error:  # A later step may take only float64.
+            self.default_dtype = "complex128" if "complex" in self.default_dtype else "float64"
+            try:
+                plan = self.plan(self.default_dtype, CPU)
+            except TypeError:
+                raise error from None
         self.table = _table(_core.describe_chain(plan)["reduces"])
         warn_of_options(plan, again=True)
-
-    @property
-    def default_dtype(self) -> str:
-        return self.steps[0]._default_dtype if self.steps else "float32"
 
     def plan(self, dtype: str, device: int, *_: Any) -> _core.Plan:
         if device != CPU:

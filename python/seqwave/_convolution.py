@@ -9,6 +9,7 @@ from seqwave import _options
 from seqwave._arrays import adopt
 from seqwave._frameworks import Array
 from seqwave._plan import Plan
+from seqwave._warnings import warn
 
 PAD_MODES = {"zeros": "constant", "reflect": "reflect", "replicate": "replicate"}
 """The `pad_mode` for each `padding_mode` of a Conv1d that has one."""
@@ -125,6 +126,7 @@ class Conv1d(NamedTuple):
     def of(cls, conv: Any) -> Conv1d:
         """What a layer computes, or a bare weight with torch's defaults."""
         torch = sys.modules.get("torch")
+        conv = getattr(conv, "_orig_mod", conv)  # of torch.compile
         if torch and isinstance(conv, torch.nn.Conv1d):
             from seqwave.torch._probing import probe_conv1d
 
@@ -134,8 +136,16 @@ class Conv1d(NamedTuple):
         _check_rank(adopt("weight", conv.weight)[1])
         # Of all other layers, only a scripted Conv1d is known to do what its attributes say.
         scripted = getattr(conv, "original_name", None) == "Conv1d" and hasattr(conv, "stride")
-        if callable(conv) and not scripted:
-            raise TypeError(f"conv is a {type(conv).__name__}, but must be a Conv1d or its weight")
+        is_known = scripted or not callable(conv)
+        return cls.from_attributes(conv, None if is_known else f"conv is a {type(conv).__name__}")
+
+    @classmethod
+    def from_attributes(cls, conv: Any, doubt: str | None) -> Conv1d:
+        if doubt:
+            warn(
+                f"{doubt}, so its result may differ from this plain convolution's; use "
+                "seqwave.torch.accelerate, or pass its weight and options to say that you know"
+            )
         return cls(**{name: getattr(conv, name) for name in cls._fields if hasattr(conv, name)})
 
     def options(self, taps: int) -> dict[str, Any]:

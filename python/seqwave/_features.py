@@ -6,7 +6,7 @@ import numbers
 import os
 from collections.abc import Container
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -15,6 +15,7 @@ from seqwave import _core, _options
 from seqwave._arrays import Constant, Operand
 from seqwave._frameworks import CPU, Array
 from seqwave._functions import resample
+from seqwave._long_clip import features_in_passes, is_long_clip
 from seqwave._operator import Operator
 from seqwave._plan import Plan
 from seqwave._ragged import Batch, Ragged
@@ -78,10 +79,15 @@ class Features(Plan):
         >>> Features("whisper")(np.zeros(44100, np.float32), sample_rate=44100).shape
         (80, 100)
         """
-        if sample_rate is not None:
-            rate = _options.count("sample_rate", sample_rate)
-            x = x if rate == self.sample_rate else resample(x, rate, self.sample_rate)
-        return super().__call__(x, out)
+        rate = (
+            self.sample_rate if sample_rate is None else _options.count("sample_rate", sample_rate)
+        )
+        if rate == self.sample_rate:
+            return super().__call__(x, out)
+        if out is None and is_long_clip(x, rate, self.sample_rate):
+            plan = self._host_plan()
+            return cast(Batch, features_in_passes(plan, self.time_major, x, rate, self.sample_rate))
+        return super().__call__(resample(x, rate, self.sample_rate), out)
 
     def _with_dtype(self, dtype: Any) -> Features:
         """This plan with another type of result. It warns only of what that type changes."""

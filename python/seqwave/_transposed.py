@@ -113,6 +113,7 @@ class ConvTranspose1d(NamedTuple):
     def of(cls, conv: Any) -> ConvTranspose1d:
         """What a layer computes, or a bare weight with torch's defaults."""
         torch = sys.modules.get("torch")
+        conv = getattr(conv, "_orig_mod", conv)  # of torch.compile
         if torch and isinstance(conv, torch.nn.ConvTranspose1d):
             from seqwave.torch._probing import probe_conv_transpose1d
 

@@ -101,10 +101,12 @@ def sequence_conv(
     taps = _options.count("filter_size", filter_size)
 
     weight_shape, bias_shape = (taps * rows.shape[1], filters), (filters,)
-    weight_attr = _named(_attribute("param_attr", param_attr), name, "w", weight_shape)
+    weight_attr = _named(_attribute("param_attr", param_attr), name, "w", weight_shape, dtype)
     attrs = {"param_attr": weight_attr}
     if bias_attr is not False:
-        attrs["bias_attr"] = _named(_attribute("bias_attr", bias_attr), name, "b", bias_shape)
+        attrs["bias_attr"] = _named(
+            _attribute("bias_attr", bias_attr), name, "b", bias_shape, dtype
+        )
     made: dict[str, Array] = {}
 
     def parameter(role: str, shape: tuple[int, ...], default: Any) -> Array:
@@ -137,7 +139,9 @@ def _is_loaded(key: str) -> bool:
     return key in parameters and parameters[key] is not _made.get(key)
 
 
-def _named(attr: ParamAttr, layer: str | None, kind: str, shape: tuple[int, ...]) -> ParamAttr:
+def _named(
+    attr: ParamAttr, layer: str | None, kind: str, shape: tuple[int, ...], dtype: str
+) -> ParamAttr:
     """Gives a parameter without a name the one that Paddle would, if its layer has a name."""
     if attr.name is not None or layer is None:
         return attr
@@ -145,9 +149,10 @@ def _named(attr: ParamAttr, layer: str | None, kind: str, shape: tuple[int, ...]
         return ParamAttr(first)
     if attr.initializer is not None:
         return attr
-    # There is no graph, so only another shape tells a second layer from a second call.
+    # There is no graph, so only another shape or type tells a second layer from a second call.
     keys = (f"{layer}.{kind}_{i}" for i in itertools.count())
-    return ParamAttr(next(k for k in keys if k not in parameters or parameters[k].shape == shape))
+    kinds = {key: (array.shape, str(array.dtype)) for key, array in _made.items()}
+    return ParamAttr(next(k for k in keys if k not in parameters or kinds.get(k) == (shape, dtype)))
 
 
 def _doubt(attrs: dict[str, ParamAttr], layer: str | None) -> str | None:

@@ -15,6 +15,16 @@ static void destroy_streamer(PyObject *capsule)
     Py_DecRef(PyCapsule_GetContext(capsule));
 }
 
+static PyObject *wrap_streamer(sqw_streamer *streamer, PyObject *plan_capsule)
+{
+    PyObject *capsule = PyCapsule_New(streamer, STREAMER_CAPSULE, destroy_streamer);
+    if (capsule)
+        PyCapsule_SetContext(capsule, Py_NewRef(plan_capsule));
+    else
+        sqw_streamer_destroy(streamer);
+    return capsule;
+}
+
 const sqw_tensor *stand_in_chunk(const sqw_plan *plan)
 {
     static const sqw_tensor one_channel = {.dtype = SQW_FLOAT32, .rank = 2, .shape = {0, 1}};
@@ -36,12 +46,19 @@ static PyObject *create_streamer(PyObject *Py_UNUSED(module), PyObject *args)
                                     : sqw_streamer_create(plan, &streamer);
     if (status)
         return raise_status(status);
-    PyObject *capsule = PyCapsule_New(streamer, STREAMER_CAPSULE, destroy_streamer);
-    if (capsule)
-        PyCapsule_SetContext(capsule, Py_NewRef(plan_capsule));
-    else
-        sqw_streamer_destroy(streamer);
-    return capsule;
+    return wrap_streamer(streamer, plan_capsule);
+}
+
+static PyObject *create_multipass_streamer(PyObject *Py_UNUSED(module), PyObject *plan_capsule)
+{
+    const sqw_plan *plan;
+    if (!to_plan(plan_capsule, &plan))
+        return NULL;
+    sqw_streamer *streamer;
+    int passes;
+    const sqw_status status = sqw_streamer_create_multipass(plan, &streamer, &passes);
+    return status ? raise_status(status)
+                  : Py_BuildValue("Ni", wrap_streamer(streamer, plan_capsule), passes);
 }
 
 static PyObject *push_shape(PyObject *Py_UNUSED(module), PyObject *args)
@@ -103,6 +120,7 @@ static PyObject *reset(PyObject *Py_UNUSED(module), PyObject *capsule)
 
 PyMethodDef streamer_functions[] = {
     {"streamer", create_streamer, METH_VARARGS, NULL},
+    {"multipass_streamer", create_multipass_streamer, METH_O, NULL},
     {"push_shape", push_shape, METH_VARARGS, NULL},
     {"flush_shape", flush_shape, METH_VARARGS, NULL},
     {"push", push, METH_VARARGS, NULL},

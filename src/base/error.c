@@ -28,5 +28,5 @@ void sqw_prefix_error(const char *format, ...)
     va_end(arguments);
     const size_t length = strlen(prefix);
     memmove(message + length, message, sizeof message - length - 1);
-    memcpy(message, prefix, length);
+    memcpy(message, prefix, length); // NOLINT(bugprone-not-null-terminated-result): text follows
 }

@@ -100,7 +100,11 @@ sqw_text sqw_shape_text(const sqw_tensor *tensor)
 {
     sqw_text shape = {"["};
     size_t used = 1;
-    for (int axis = 0; axis < tensor->rank; axis++)
+    /* A chain fits its steps with rows that have only a type and a width. */
+    const bool any_length = tensor->offsets && !tensor->data && tensor->rank && !tensor->shape[0];
+    if (any_length)
+        shape.text[used++] = 'T';
+    for (int axis = any_length; axis < tensor->rank; axis++)
         used += (size_t)snprintf(shape.text + used, sizeof shape.text - used, "%s%" PRId64,
                                  axis ? ", " : "", tensor->shape[axis]);
     shape.text[used] = ']';

@@ -33,7 +33,7 @@ SQW_INLINE void add_deviations(real_columns x, const double *restrict centres,
 static inline void column_moments(real_columns x, double *means, double *variances, double *sums)
 {
     enum { BLOCK = 4 };
-    for (int64_t c = 0; c < x.count; c++)
+    for (int64_t c = 0; c < x.count; c++) // NOLINTNEXTLINE(clang-analyzer-core.NullDereference)
         means[c] = *(const real *)(x.data + c * x.column_stride);
     /* float64 has no digits to spare, so it is summed again around its mean. */
     for (int pass = 0; pass < SQW_REAL_BITS / 32; pass++) {

@@ -60,6 +60,20 @@ static void warn_about_false_friends(sqw_features_problem *features, sqw_setting
                  "are 20*log10; write log_scale=2 for those, or log_scale=1 to keep these");
 }
 
+static void warn_about_scales(sqw_features_problem *features, sqw_settings_origin origin)
+{
+    sqw_problem *problem = &features->transform.base;
+    const sqw_feature_settings *s = &features->settings;
+    const uint64_t given = origin.overridden;
+    if (s->n_mfcc && s->log == SQW_LOG_NONE && given & SQW_KEY(n_mfcc) && !(given & SQW_KEY(log)))
+        sqw_warn(problem, "n_mfcc is set, but these bands have no logarithm; start from a preset "
+                          "that ends in _mfcc, or write log=None to keep them so");
+    if (s->log == SQW_LOG_AMPLITUDE_DB && s->power == 2 && given & SQW_KEY(log) &&
+        !(given & SQW_KEY(power)))
+        sqw_warn(problem, "log=amplitude_db is for amplitudes, but these bands are powers; write "
+                          "power=1 or log=db, or power=2 to keep them");
+}
+
 static void warn_about_overflow(sqw_features_problem *features, sqw_settings_origin origin)
 {
     const sqw_feature_settings *s = &features->settings;
@@ -74,5 +88,6 @@ void sqw_warn_about_overrides(sqw_features_problem *features, sqw_settings_origi
 {
     warn_about_empty_filters(features, origin);
     warn_about_false_friends(features, origin);
+    warn_about_scales(features, origin);
     warn_about_overflow(features, origin);
 }

@@ -228,7 +228,7 @@ static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
 const sqw_operator sqw_features_operator = {
     .info = {"features", "Compute spectrogram or log-mel features", SQW_STREAMS},
     .table = {option_table, SQW_COUNT(option_table), sizeof(options_type),
-              SQW_SIZE_THROUGH(options_type, filterbank)},
+              offsetof(options_type, mean)},
     .problem_size = sizeof(sqw_features_problem),
     .init = init,
     .release = release,

@@ -25,7 +25,7 @@ typedef struct sqw_problem {
     /* The length of a sequence's output, from that of its input. It starts as "the same". */
     sqw_axis_rule length;
 
-    int64_t input_rate, output_rate; /* of samples, in Hz; 0 where the options name none */
+    int64_t input_rate; /* of samples, in Hz; 0 where the options name none */
 
     int warning_count;
     char warnings[SQW_MAX_WARNINGS][SQW_WARNING_BYTES];

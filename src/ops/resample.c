@@ -131,7 +131,6 @@ static sqw_status init(sqw_problem *problem, void *given)
     SQW_TRY(check_size(options, &lowpass));
 
     problem->input_rate = options->orig_rate;
-    problem->output_rate = options->new_rate;
     const int64_t from = options->orig_rate, to = options->new_rate, common = sqw_gcd(from, to);
     problem->input_layout.axes = problem->output_layout.axes = SQW_AXES_SAMPLES;
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the table has refused a rate of 0

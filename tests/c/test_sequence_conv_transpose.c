@@ -174,6 +174,7 @@ static void check_case(const transpose_case *c)
 static void a_worked_example(void **state)
 {
     (void)state;
+    require_cpu();
     transpose_options options = sqw_sequence_conv_transpose_defaults();
     options.weight = tensor_of(SQW_FLOAT32, SHAPE(4, 1, 1), VALUES(1, 10, 100, 1000));
     options.stride = 2;
@@ -188,6 +189,7 @@ static void a_worked_example(void **state)
 static void random_layers_match_the_definition(void **state)
 {
     (void)state;
+    require_cpu();
     for (int64_t round = 0; round < rounds(300); round++) {
         const transpose_case c = any_case();
         check_case(&c);
@@ -197,6 +199,7 @@ static void random_layers_match_the_definition(void **state)
 static void winograds_method_matches_the_definition(void **state)
 {
     (void)state;
+    require_cpu();
     for (int64_t round = 0; round < rounds(24); round++) {
         const transpose_case c = winograd_case(NULL);
         check_case(&c);
@@ -206,6 +209,7 @@ static void winograds_method_matches_the_definition(void **state)
 static void a_nan_spoils_only_the_rows_that_it_reaches(void **state)
 {
     (void)state;
+    require_cpu();
     for (int64_t round = 0; round < rounds(60); round++) {
         const transpose_case c = round % 2 ? any_case() : winograd_case("relu");
         const int64_t count = element_count(c.input);
@@ -234,6 +238,7 @@ static void a_nan_spoils_only_the_rows_that_it_reaches(void **state)
 static void long_sequences_keep_their_bits_on_threads_and_in_streams(void **state)
 {
     (void)state;
+    require_cpu();
     for (int64_t round = 0; round < rounds(8); round++) {
         transpose_case c = round % 2 ? any_case() : winograd_case("gelu");
         const int64_t rows = 150000 / c.sizes.channels / (c.sizes.channels < 8 ? 4 : 1);
@@ -256,6 +261,7 @@ static void long_sequences_keep_their_bits_on_threads_and_in_streams(void **stat
 static void a_stream_returns_each_row_once_it_is_final(void **state)
 {
     (void)state;
+    require_cpu();
     for (int64_t taps = 7; taps <= 8; taps++) {
         const transpose_case c =
             case_of((reference_transpose){taps, 2, 3, 1, 4, 1, 2, 2, 0}, "direct", NULL, 1);
@@ -278,6 +284,7 @@ static void a_stream_returns_each_row_once_it_is_final(void **state)
 static void bad_options_and_inputs_are_named(void **state)
 {
     (void)state;
+    require_cpu();
     transpose_options good = sqw_sequence_conv_transpose_defaults();
     good.weight = random_tensor(SQW_FLOAT32, SHAPE(4, 2, 3), CONTIGUOUS);
     good.stride = 2;

@@ -98,6 +98,7 @@ static void check_on_every_tier(sqw_sequence_norm_options options, const sqw_ten
 static void random_batches_match_the_definition(void **state)
 {
     (void)state;
+    require_cpu();
     for (int64_t round = 0; round < rounds(120); round++) {
         const int64_t columns = one_in(8) ? random_int(500, 2100) : random_width();
         const sqw_tensor *input =
@@ -118,6 +119,7 @@ static void random_batches_match_the_definition(void **state)
 static void a_large_mean_costs_an_instance_norm_nothing(void **state)
 {
     (void)state;
+    require_cpu();
     for (sqw_dtype dtype = SQW_FLOAT32; dtype <= SQW_FLOAT64; dtype++) {
         const sqw_tensor *rows = random_tensor(dtype, SHAPE(30000, 1), CONTIGUOUS);
         for (int64_t i = 1; i < element_count(rows); i++)
@@ -132,6 +134,7 @@ static void a_large_mean_costs_an_instance_norm_nothing(void **state)
 static void a_nan_stays_in_its_row_or_its_channel(void **state)
 {
     (void)state;
+    require_cpu();
     const sqw_tensor *rows = tensor_of(SQW_FLOAT32, SHAPE(2, 2), VALUES(1, NAN, 3, 5));
     assert_values(run_forward(plan_of(options_for("layer")), rows, CONTIGUOUS), 1e-5,
                   VALUES(NAN, NAN, -1, 1));
@@ -142,6 +145,7 @@ static void a_nan_stays_in_its_row_or_its_channel(void **state)
 static void a_stream_keeps_the_type_and_width_that_it_was_made_for(void **state)
 {
     (void)state;
+    require_cpu();
     const sqw_plan *plan = plan_of(options_for("layer"));
     const sqw_tensor *rows = random_tensor(SQW_FLOAT64, SHAPE(9000, 19), CONTIGUOUS);
     sqw_streamer *streamer;
@@ -163,6 +167,7 @@ static void a_stream_keeps_the_type_and_width_that_it_was_made_for(void **state)
 static void bad_options_and_inputs_are_named(void **state)
 {
     (void)state;
+    require_cpu();
     sqw_plan *plan;
     sqw_sequence_norm_options options = options_for("batch");
     assert_refused(sqw_sequence_norm_create(&options, &plan), SQW_INVALID_VALUE, "layer, instance");

@@ -47,13 +47,13 @@ static bool stays_small(const sqw_plan *plan)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char *file = memcpy(arena_array((int64_t)size + 1, 1), data, size);
-    mend_checksum(file);
     const uint32_t seed = sqw_crc32(data, size);
     uint8_t choices[256];
     for (int i = 0; i < COUNT(choices); i++)
         choices[i] = (uint8_t)(seed * (uint32_t)(2 * i * i + 1) >> 20);
     start_choices(choices, sizeof choices);
+    char *file = memcpy(arena_array((int64_t)size + 1, 1), data, size);
+    mend_checksum(file);
 
     sqw_plan *plan;
     sqw_chain_info info = {.size = sizeof info};

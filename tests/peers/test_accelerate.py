@@ -319,3 +319,24 @@ def test_from_conv1d_takes_an_accelerated_layer():
     ours, theirs = twins(lambda: nn.Conv1d(128, 128, 7, padding=300, groups=128))
     x = torch.randn(128, 9)
     assert relative_error(sw.SequenceConv.from_conv1d(ours)(x.T).T, theirs(x).detach()) < 1e-5
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+def test_the_input_may_change_where_torch_saves_a_padded_copy(runs):
+    def gradient(conv):
+        x = torch.ones(1, 64, 400).cumsum(2).sin()
+        x += conv(x)
+        return torch.autograd.grad(x.square().sum(), conv.weight)[0]
+
+    for options in ({"padding_mode": "reflect"}, {}):
+        ours, theirs = twins(lambda: nn.Conv1d(64, 64, 6, padding="same", **options))  # noqa: B023
+        assert relative_error(gradient(ours), gradient(theirs)) < 1e-5
+    assert runs
+
+
+def test_a_transposed_layer_alone_is_exported_and_replicated():
+    (ours, theirs), x = twins(upsampling), clip(1)
+    assert torch.equal(torch.export.export(ours, (x,)).module()(x), theirs(x))
+    replica = ours._replicate_for_data_parallel()
+    replica.weight, replica.bias = 0 * ours.weight, None
+    assert not replica(x).any()

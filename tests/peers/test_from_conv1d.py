@@ -1,7 +1,8 @@
-"""from_conv1d gives a layer's own result, however its weight is computed, or refuses the layer."""
+"""from_conv1d gives a layer's own result, however its weight is computed, or warns."""
 
 import copy
 import pickle
+import warnings
 
 import pytest
 import torch
@@ -59,6 +60,11 @@ def plain(conv, x):
     return nn.Conv1d.forward(conv, x)
 
 
+def retain_gradient(conv, x, y):
+    if x[0].shape[-1] != 30:  # which is the test's own call
+        y.retain_grad()
+
+
 COMPUTED = {
     "weight_norm": lambda: utils.weight_norm(layer()),
     "weight_norm of the bias": lambda: utils.weight_norm(layer(), "bias"),
@@ -74,6 +80,7 @@ COMPUTED = {
         lambda conv, x: F.conv1d(x, conv.weight / conv.weight.std(), bias=conv.bias, padding=2)
     ),
     "watched": lambda: with_hook("register_forward_hook", lambda conv, x, y: setattr(conv, "y", y)),
+    "retained": lambda: with_hook("register_forward_hook", retain_gradient),
     "backward hook": lambda: with_hook("register_full_backward_hook", lambda *_: None),
 }
 
@@ -84,7 +91,8 @@ def test_a_computed_weight_is_fresh_and_the_layer_unchanged(cls, kind):
     conv = COMPUTED[kind]()
     conv.load_state_dict(COMPUTED[kind]().state_dict())
     state, random = copy.deepcopy(conv.state_dict()), torch.get_rng_state()
-    ours = cls.from_conv1d(conv)
+    with warnings.catch_warnings(action="error", category=sw.SeqwaveWarning):
+        ours = cls.from_conv1d(conv)
     assert all(module.training for module in conv.modules())
     assert torch.equal(torch.get_rng_state(), random)
     torch.testing.assert_close(conv.state_dict(), state, rtol=0, atol=0)
@@ -114,12 +122,33 @@ def test_a_later_type_and_the_callers_context(cls, context):
         (lambda: with_forward(lambda c, x, mask: plain(c, x * mask)), "cannot be called"),
         (lambda: with_hook("register_forward_pre_hook", lambda _, x: x[0].mul_(2)), "its input"),
         (lambda: with_hook("register_forward_hook", lambda _, x, y: 2 * y), "result"),
+    ],
+)
+def test_a_layer_that_does_more_gets_a_warning(cls, make, message):
+    conv = make()
+    with pytest.warns(sw.SeqwaveWarning, match=message):
+        ours = cls.from_conv1d(conv)
+    bare = layer()
+    bare.load_state_dict(conv.state_dict())
+    assert_same_result(ours, bare)
+
+
+@both
+def test_a_compiled_layer(cls):
+    conv = layer(stride=2)
+    assert_same_result(cls.from_conv1d(torch.compile(conv, backend="eager")), conv)
+
+
+@both
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
         (lambda: nn.LazyConv1d(8, 3), "lazy"),
         (lambda: layer(device="meta"), "meta"),
         (lambda: layer(padding=1, padding_mode="circular"), "'circular', but must be among"),
     ],
 )
-def test_a_layer_that_does_more_is_refused(cls, make, message):
+def test_refusals(cls, make, message):
     with pytest.raises(ValueError, match=message):
         cls.from_conv1d(make())
 
@@ -131,10 +160,10 @@ def test_a_lazy_layer_that_was_loaded(cls):
     assert_same_result(cls.from_conv1d(conv), conv)
 
 
-def test_a_wrapper_with_a_weight_is_refused():
+def test_a_wrapper_with_a_weight_gets_a_warning():
     wrapper = nn.Sequential(layer(stride=2))
     wrapper.weight = wrapper[0].weight
-    with pytest.raises(TypeError, match="Sequential"):
+    with pytest.warns(sw.SeqwaveWarning, match="Sequential"):
         sw.SequenceConv.from_conv1d(wrapper)
 
 

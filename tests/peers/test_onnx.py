@@ -143,6 +143,9 @@ def test_a_model_that_torch_exported(dynamo, tmp_path, rng):
         ("c = Conv(x, w) y = Add(c, b)", "axis 2 for the channels"),
         (f"c = Conv(x, w) {ints('n', 0, 1, 0, 0, 0, 0)} y = Pad(c, n)", "for the channels"),
         (f"{ints('n', 0, 0, 1, 0, 0, 0)} {real('v', 1.0)} y = Pad(x, n, v)", "other than 0"),
+        ("r = RandomNormal <shape = [4, 1]> () y = Add(x, r)", r"node 0 \(RandomNormal"),
+        ("c = Odd(w) y = Conv(x, c)", r"node 0 \(Odd"),
+        ("c = Conv <group = 2> (x, grouped) y = Mul(c, column)", "node 1 .*takes 4 channels"),
         ("y = Relu(w)", "does not depend on 'x'"),
     ],
 )

@@ -170,3 +170,34 @@ def test_calls_are_refused_by_name(name, configuration, arguments, message):
 def test_bad_audio(name, audio, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run(accelerate(make(name)), audio)
+
+
+def test_seamless_takes_a_tensor_of_two_axes_for_one_clip():
+    extractor, stereo = transformers.SeamlessM4TFeatureExtractor(), torch.rand(2, 6000)
+    expected, actual = (
+        each(stereo, sampling_rate=16000).input_features
+        for each in (extractor, accelerate(extractor))
+    )
+    np.testing.assert_allclose(actual, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("options", [{"padding_side": "left"}, {"padding_value": 0.5}])
+def test_a_plan_that_would_pad_otherwise_is_refused(options):
+    stand_in = accelerate(transformers.WhisperFeatureExtractor(**options))
+    with pytest.raises(ValueError, match="pads only with zeros on the right"):
+        _ = stand_in.plan
+
+
+def test_dither_follows_torchs_seed():
+    stand_in = accelerate(transformers.Speech2TextFeatureExtractor(dither=1.0))
+
+    def run(seed):
+        torch.manual_seed(seed)
+        return stand_in(np.zeros(4000, np.float32), sampling_rate=16000).input_features[0]
+
+    assert np.array_equal(run(0), run(0)) and not np.array_equal(run(0), run(1))
+
+
+def test_a_class_is_no_extractor():
+    with pytest.raises(TypeError, match="must be exactly one of these"):
+        accelerate(transformers.WhisperFeatureExtractor)

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from signals import assert_same_bits, noise
+from signals import assert_same_bits, noise, run_python, streamed
 
 import seqwave as sw
 
@@ -177,3 +177,43 @@ def test_a_pool_takes_its_type_from_the_first_chunks(rng):
 def test_rates_that_do_not_meet_get_a_warning():
     with pytest.warns(sw.SeqwaveWarning, match=r"steps\[2\] \(features\) takes 16000 Hz.* 8000"):
         sw.Chain(sw.Resample(48000, 8000), sw.Activation("tanh"), sw.Features("kaldi"))
+
+
+def test_rates_are_followed_through_other_steps():
+    fir = sw.SequenceConv(np.ones((3, 1, 1), np.float32))
+    with pytest.warns(sw.SeqwaveWarning, match="takes 16000 Hz, but is given 8000"):
+        sw.Chain(sw.Resample(48000, 8000), fir, sw.Stft(8), sw.Istft(8), sw.Features("kaldi"))
+
+
+@pytest.mark.parametrize("shape", [(300,), (300, 1), (2, 300), (2, 300, 1)])
+def test_an_activation_before_a_resampler_takes_samples_or_one_channel(shape, rng):
+    x = noise(rng, shape)
+    expected = sw.resample(sw.Activation("tanh")(x.reshape(-1, 300)), 3, 2)
+    actual = sw.Chain(sw.Activation("tanh"), sw.Resample(3, 2))(x)
+    assert_same_bits(actual.reshape(-1, 200), expected)
+
+
+def test_a_step_across_channels_is_not_given_samples():
+    with pytest.raises(ValueError, match=r"steps\[1\] \(resample\).*\[T, 3\]"):
+        sw.Chain(sw.Activation("softmax"), sw.Resample(1, 2))(np.ones((2, 3), np.float32))
+
+
+def test_float64_need_not_start_with_the_first_step(rng):
+    x, conv = noise(rng, 500, "float64"), sw.SequenceConv(noise(rng, (3, 1, 4), "float64"))
+    expected = conv(sw.resample(x, 1, 2)[:, None])
+    assert_same_bits(sw.Chain(sw.Resample(1, 2), conv)(x), expected)
+    net = sw.Chain(sw.Activation("tanh"), kaldi := sw.Features("kaldi"))
+    assert_same_bits(streamed(net, x, rng), kaldi(sw.Activation("tanh")(x)))
+
+
+def test_a_chain_of_any_width_runs_in_blocks():
+    extra = run_python("""
+        import resource, numpy as np, seqwave as sw
+        def peak(): return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        net = sw.Chain(sw.Activation("relu"), sw.SequenceNorm("layer"), sw.Activation("relu"))
+        x, out = np.ones((2, 200000, 64), np.float32)
+        before = peak()
+        net(x, out)
+        print(net.latency, peak() - before < 10e6)
+    """)
+    assert extra == "0 True"

@@ -125,3 +125,9 @@ def test_pooling_keeps_the_axes_of_a_row(batch):
     y = compat.sequence_conv(batch, 6)
     heads = sw.sequence_pool(y.with_values(y.values.reshape(9, 2, 3)), "max")
     assert_same_bits(heads, sw.sequence_pool(y, "max").reshape(2, 2, 3))
+
+
+def test_a_name_serves_both_types():
+    for dtype in (np.float32, np.float64):
+        rows = sw.Ragged(np.ones((4, 2), dtype), [0, 4])
+        assert compat.sequence_conv(rows, 3, name="either").values.dtype == dtype

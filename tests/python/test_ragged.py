@@ -238,3 +238,8 @@ def test_equally_long_clips_with_a_channel_axis_warn(channels):
     with pytest.warns(sw.SeqwaveWarning, match="squeeze"):
         assert sw.Ragged.from_list([np.zeros((channels, 16000))] * 3).offsets[-1] == 3 * channels
     assert len(sw.Ragged.from_list([np.zeros((channels, 4096))] * 3)) == 3
+
+
+def test_from_padded_gives_contiguous_values():
+    padded = np.ones((2, 80, 2000), np.float32).transpose(0, 2, 1)
+    assert sw.Ragged.from_padded(padded, [2000, 1000]).values.flags.c_contiguous

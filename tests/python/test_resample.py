@@ -105,3 +105,24 @@ def test_a_long_recording_needs_its_output_and_little_more(rate):
         """
     )
     assert int(extra) < 10e6
+
+
+@pytest.mark.parametrize("preset", ["whisper", "kaldi", "nemo", "librosa_mfcc"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+def test_a_long_clip_is_resampled_in_pieces(preset, dtype, rng):
+    plan = sw.Features(preset)
+    x = (rng.uniform(-1, 1, 1_100_001) * (30000 if dtype == "int16" else 1)).astype(dtype)
+    assert_same_bits(plan(x, sample_rate=8000), plan(sw.resample(x, 8000, plan.sample_rate)))
+
+
+@pytest.mark.parametrize("preset", ["whisper", "kaldi_mfcc"])
+def test_a_long_clip_at_another_rate_needs_only_its_result(preset):
+    extra = run_python(f"""
+        import resource, numpy as np, seqwave as sw
+        def peak(): return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        x, plan = np.ones(1200 * 8000, np.int16), sw.Features({preset!r})
+        before = peak()
+        result = plan(x, sample_rate=8000)
+        print(peak() - before - result.nbytes)
+    """)
+    assert int(extra) < 10e6

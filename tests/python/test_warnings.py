@@ -68,3 +68,14 @@ def test_an_unknown_option_suggests_the_nearest(key, meant):
     with pytest.raises(ValueError, match=meant) as refusal:
         sw.Features("whisper", **{key: 80})
     assert "hop_length" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("doubtful", "meant", "words"),
+    [({"n_mfcc": 20}, {"log": None}, "_mfcc"), ({"log": "amplitude_db"}, {"power": 2}, "power=1")],
+)
+def test_a_step_on_the_wrong_scale(doubtful, meant, words):
+    with pytest.warns(sw.SeqwaveWarning, match=words):
+        sw.Features("librosa", **doubtful)
+    with warnings.catch_warnings(action="error"):
+        sw.Features("librosa", **doubtful, **meant)

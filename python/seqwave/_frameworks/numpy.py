@@ -75,4 +75,4 @@ def from_host(x: NDArray[Any], device: int) -> Array:
 
 
 def concatenate(arrays: Sequence[Array]) -> Array:
-    return np.concatenate(arrays)
+    return np.ascontiguousarray(np.concatenate(arrays))  # which keeps its pieces' order of axes

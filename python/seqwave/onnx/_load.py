@@ -80,7 +80,8 @@ def _evaluate(
     if missing := [name for name in node.input if name and name not in values]:
         raise ValueError(f"it reads {missing[0]!r}, which a chain does not compute")
     inputs = [values[name] if name else None for name in node.input]
-    if not any(isinstance(value, Sequence) for value in inputs):
+    is_random = node.op_type.startswith(("Random", "Bernoulli", "Multinomial", "Dropout"))
+    if not is_random and not any(isinstance(value, Sequence) for value in inputs):
         # Exporters leave arithmetic on constants in the graph, for pads and for weight norms.
         results = ReferenceEvaluator(node, opsets).run(
             None, {n: values[n] for n in node.input if n}

@@ -76,6 +76,8 @@ def _kernel(node: Node) -> tuple[Any, int, int, dict[str, Any]]:
     weight = node.constant(1)
     if weight.ndim != 3:
         raise ValueError(f"it is {weight.ndim - 2}-D, but a chain's convolutions are 1-D")
+    if weight.dtype not in (np.float32, np.float64):
+        raise ValueError(f"its weight is {weight.dtype}, but must be float32 or float64")
     node.layout.require(node.x, 1)
     stride, dilation = node.single("strides", 1), node.single("dilations", 1)
     before, after = node.attributes.get("pads", (0, 0))

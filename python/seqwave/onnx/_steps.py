@@ -35,7 +35,7 @@ Path: TypeAlias = tuple[Step, ...]
 def blame(place: str) -> Iterator[None]:
     try:
         yield
-    except (TypeError, ValueError) as error:
+    except (RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{place}: {error}") from None
 
 
@@ -134,18 +134,25 @@ class Builder:
         with blame(step.place):
             return Sum(*branches, **step.options) if branches else self._leaf(step)
 
+    def _takes(self, channels: int, gives: int | None = None) -> None:
+        if self.channels not in (None, channels):
+            raise ValueError(f"it takes {channels} channels, but is given {self.channels}")
+        self.channels = gives or channels
+
     def _leaf(self, step: Step) -> Plan:
         options = step.options
         if step.kind == "conv":
-            self.channels = options["weight"].shape[2]
+            _, channels, filters = options["weight"].shape
+            self._takes(channels * options["groups"], filters)
             return SequenceConv(**options, algorithm=self.algorithm)
         if step.kind == "conv_transpose":
-            self.channels = options["conv"].shape[1] * options["groups"]
+            channels, filters, _ = options["conv"].shape
+            self._takes(channels, filters * options["groups"])
             return SequenceConvTranspose.from_conv_transpose1d(**options, algorithm=self.algorithm)
         if step.kind == "activation":
             return Activation(**options)
         if step.kind == "norm":
-            self.channels = len(options["weight"])
+            self._takes(len(options["weight"]))
             return SequenceNorm(**options)
         if step.kind == "scale":
             return Sum(Chain(), scale=options["by"])
@@ -154,7 +161,7 @@ class Builder:
         if step.kind == "shift":
             return self._depthwise(1, options["by"])
         if step.kind == "affine":
-            self.channels = len(options["weight"])
+            self._takes(len(options["weight"]))
             return self._depthwise(**options)
         raise ValueError("a chain has it only as a part of GELU")
 

@@ -64,6 +64,7 @@ def accelerate(model: Model, algorithm: str = "fast") -> Model:
         elif isinstance(layer, torch.nn.ConvTranspose1d) and _is_replaceable(layer.forward):
             layer.forward = TransposedForward(layer, algorithm)
             layer.__prepare_scriptable__ = layer.forward.remove
+            layer._replicate_for_data_parallel = layer.forward.replicate
     return model
 
 
@@ -100,8 +101,16 @@ class TransposedForward:
 
     def remove(self) -> Any:
         """Gives the layer back to torch. TorchScript calls this, for it can read only a method."""
-        del self.layer.forward, self.layer.__prepare_scriptable__
-        return self.layer
+        return _restore(self.layer)
+
+    def replicate(self) -> Any:
+        """A replica has weights of its own, which this object would not read."""
+        return _restore(type(self.layer)._replicate_for_data_parallel(self.layer))
+
+    @property
+    def __code__(self) -> Any:
+        """torch.export reads this of the outermost module."""
+        return _torch_transposed_forward.__code__
 
     def __call__(self, input: Array, output_size: Sequence[int] | None = None) -> Array:
         layer = self.layer
@@ -118,6 +127,11 @@ class TransposedForward:
         if kernel and _are_plain(weight, bias) and (shape := kernel.output_shape(input, bias)):
             return kernel(shape, input, weight, bias)
         return torch.conv_transpose1d(input, weight, bias, *geometry)
+
+
+def _restore(layer: Any) -> Any:
+    del layer.forward, layer.__prepare_scriptable__, layer._replicate_for_data_parallel
+    return layer
 
 
 def _is_large(x: Array) -> bool:
@@ -219,6 +233,15 @@ class _ConvKernel(_Kernel):
         if self.padding_mode == "reflect" and length <= max(self.pads):
             return 0
         return (length + sum(self.pads) - self.span) // self.stride + 1
+
+    def __call__(self, shape: tuple[int, ...], *tensors: Array | None) -> Array:
+        x: Array = tensors[0]
+        # Where torch pads first, it saves that copy, and so lets the model change the input.
+        pads_first = self.padding_mode != "zeros" or self.pads[0] != self.pads[1]
+        is_saved = torch.is_grad_enabled() and any(
+            t is not None and t.requires_grad for t in tensors
+        )
+        return super().__call__(shape, x.clone() if pads_first and is_saved else x, *tensors[1:])
 
     def with_torch(self, x: Array, weight: Array, bias: Array | None) -> Array:
         x = torch.nn.functional.pad(x, self.pads, PAD_MODES[self.padding_mode])

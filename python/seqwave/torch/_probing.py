@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import torch
 
@@ -43,22 +43,41 @@ class _Recorder(torch.overrides.TorchFunctionMode):
         return result
 
 
+class _NotPlain(ValueError):
+    """`call` has the arguments of the layer's convolution, if it made exactly one."""
+
+    def __init__(self, conv: Any, deed: str, call: Any = None) -> None:
+        super().__init__(f"conv, a {type(conv).__name__}, {deed}")
+        self.call = call
+
+
 def probe_conv1d(conv: Any) -> Conv1d:
     """The convolution that `conv` is in evaluation mode. Its buffers do not change."""
-    found: Conv1d = _probe(conv)
+    try:
+        found: Conv1d = _probe(conv)
+    except _NotPlain as doubt:  # The caller may do the rest, as with `act`.
+        found = Conv1d.from_attributes(conv, str(doubt))
+        if doubt.call:
+            found = found._replace(weight=doubt.call.weight, bias=doubt.call.bias)
     return found
 
 
 def probe_conv_transpose1d(conv: Any) -> ConvTranspose1d:
-    """Likewise."""
-    found: ConvTranspose1d = _probe(conv)
+    """Likewise, but a layer that does more is refused."""
+    try:
+        found: ConvTranspose1d = _probe(conv)
+    except _NotPlain as doubt:
+        raise ValueError(
+            f"{doubt}, but must be one plain convolution, with its hooks too; make the plan from "
+            "its weight, or use seqwave.torch.accelerate"
+        ) from None
     return found
 
 
 def _probe(conv: Any) -> Any:
     if any(map(torch.nn.parameter.is_lazy, conv.parameters())):
         raise ValueError("conv is a lazy module that has no weight yet; call it once first")
-    with _evaluating(conv), torch.inference_mode(False), torch.no_grad():
+    with _evaluating(conv), torch.inference_mode(False), torch.enable_grad():
         weight = conv.weight
         like = next(conv.parameters(), weight)  # A hook's last weight misses a later `.to()`.
         if like.is_meta:
@@ -70,10 +89,10 @@ def _probe(conv: Any) -> Any:
         with torch.autocast(like.device.type, enabled=False):
             first, second = (
                 _observe(conv, _ramp(like, channels, rows + more, peak))
-                for more, peak in ((1, 1.1), (2, torch.finfo(like.dtype).max ** 0.5))
+                for more, peak in ((1, 1.1), (2, 100))
             )
     if first[2:] != second[2:] or not all(map(_equal, first[:2], second[:2])):
-        _refuse(conv, "does not convolve every input alike")
+        raise _NotPlain(conv, "does not convolve every input alike")
     return first
 
 
@@ -100,15 +119,16 @@ def _observe(conv: Any, x: Array) -> Any:
     # The copies take what the call writes, such as the ranges that a quantiser observes.
     buffers = {name: buffer.clone() for name, buffer in conv.named_buffers()}
     try:
-        with recorder:
-            result = torch.func.functional_call(conv, buffers, x.clone())
+        with recorder:  # Hooks may expect a gradient.
+            result = torch.func.functional_call(conv, buffers, x.clone().requires_grad_().clone())
     except Exception as error:
-        _refuse(conv, f"cannot be called on an input of shape {list(x.shape)} ({error})")
+        deed = f"cannot be called on an input of shape {list(x.shape)} ({error})"
+        raise _NotPlain(conv, deed) from None
     if len(recorder.calls) != 1:
-        _refuse(conv, f"calls {recorder.function.__name__} {len(recorder.calls)} times")
+        raise _NotPlain(conv, f"calls {recorder.function.__name__} {len(recorder.calls)} times")
     call = recorder.calls[0]
     if result is not call.output or result._version != call.output_version:
-        _refuse(conv, "changes the convolution's result")
+        raise _NotPlain(conv, "changes the convolution's result", call.arguments)
     # With any other mode than zeros, the layer pads first and then convolves without padding.
     pads, mode = conv._reversed_padding_repeated_twice, conv.padding_mode
     pads_first = mode != "zeros" and call.arguments.padding in (0, (0,))
@@ -116,7 +136,7 @@ def _observe(conv: Any, x: Array) -> Any:
         padding = "same" if conv.padding == "same" else pads[0]
         return call.arguments._replace(padding=padding, padding_mode=mode)
     if not torch.equal(call.input, x):
-        _refuse(conv, "changes its input before the convolution")
+        raise _NotPlain(conv, "changes its input before the convolution", call.arguments)
     return call.arguments
 
 
@@ -124,10 +144,3 @@ def _equal(a: Array | None, b: Array | None) -> bool:
     if a is None or b is None or a.shape != b.shape:
         return a is b
     return bool(torch.allclose(a, b, rtol=0, atol=0, equal_nan=True))
-
-
-def _refuse(conv: Any, deed: str) -> NoReturn:
-    raise ValueError(
-        f"conv, a {type(conv).__name__}, {deed}, but must be one plain convolution, with its hooks "
-        "too; make the plan from its weight, or use seqwave.torch.accelerate"
-    )

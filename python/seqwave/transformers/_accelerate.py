@@ -43,6 +43,7 @@ def accelerate(extractor: Any, dtype: str | None = None) -> Any:
     if dtype not in (None, "float32", "float64"):
         raise ValueError(f"dtype is {dtype!r}, but must be 'float32' or 'float64'")
     original = extractor._original if isinstance(extractor, StandIn) else type(extractor)
+    _class_for(original)  # which refuses what could not be copied
     stand_in = _restore(original, copy.deepcopy(getattr(extractor, "__dict__", {})), dtype)
     stand_in._plan()  # so that a configuration is refused here, and not on the first call
     return stand_in

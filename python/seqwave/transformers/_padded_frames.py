@@ -1,6 +1,6 @@
 """The calls of the extractors that compute on each clip alone, and then pad its frames."""
 
-import secrets
+import sys
 
 import numpy as np
 from transformers.audio_utils import make_list_of_audio
@@ -32,15 +32,18 @@ def _refuse_left(e: StandIn, padding: Padding) -> None:
 
 def ast(e: StandIn, call: Call) -> Result:
     clips = mono(call.raw_speech)
-    batch = np.empty((len(clips), *result_shape(e.plan, 1)), np.float32)
-    read = (e.max_length - 1) * e.plan.hop_length + e.plan.n_fft
+    batch = np.empty((len(clips), *result_shape(e._plan(), 1)), np.float32)
+    read = (e.max_length - 1) * e._plan().hop_length + e._plan().n_fft
     for clip, out in zip(clips, batch, strict=True):
-        write(e.plan, clip[:read], out)
+        write(e._plan(), clip[:read], out)
     return {"input_values": listed(batch, call)}
 
 
 def seamless_m4t(e: StandIn, call: Call) -> Result:
-    clips = mono([clip[0] if clip.ndim == 2 else clip for clip in split(call.raw_speech)])
+    speech = call.raw_speech
+    if getattr(speech, "ndim", 0) == 2 and not isinstance(speech, np.ndarray):
+        speech = [speech]  # To this extractor, a tensor of two axes is one clip with channels.
+    clips = mono([clip[0] if clip.ndim == 2 else clip for clip in split(speech)])
     # A pair may hold a frame of padding, so the frames are stacked last.
     plan = e._plan(stacked=False, normalised=bool(call.do_normalize_per_mel_bins))
     padding = Padding.of(e, call, _frames(plan, clips))
@@ -53,8 +56,14 @@ def seamless_m4t(e: StandIn, call: Call) -> Result:
     return result
 
 
+def _new_seed() -> int:
+    """From the generator that the extractor's dither follows."""
+    torch = sys.modules.get("torch")
+    return int(torch.randint(2**31, ()) if torch else np.random.randint(2**31 - 1))
+
+
 def speech2text(e: StandIn, call: Call) -> Result:
-    clips, plan = mono(call.raw_speech), e.plan
+    clips, plan = mono(call.raw_speech), e._plan()
     frames = _frames(plan, clips)
     padding = Padding.of(e, call, frames)
     if e.do_ceptral_normalize:
@@ -67,7 +76,7 @@ def speech2text(e: StandIn, call: Call) -> Result:
     features, places = padding.blank(plan.bands)
     for clip, place in zip(clips, places, strict=True):
         if e.dither:
-            plan = Features.from_settings(e.plan.settings, seed=secrets.randbits(31))
+            plan = Features.from_settings(e._plan().settings, seed=_new_seed())
         write(plan, clip, place)
     result = {"input_features": listed(features, call) if e.do_ceptral_normalize else features}
     if wants_mask(e, call.return_attention_mask):
@@ -77,9 +86,9 @@ def speech2text(e: StandIn, call: Call) -> Result:
 
 def fun_asr_nano(e: StandIn, call: Call) -> Result:
     clips = mono(make_list_of_audio(call.raw_speech))
-    padding = Padding.of(e, call, _frames(e.plan, clips))
+    padding = Padding.of(e, call, _frames(e._plan(), clips))
     call.return_tensors = call.return_tensors or "pt"
-    result = {"input_features": _features(e.plan, clips, padding)}
+    result = {"input_features": _features(e._plan(), clips, padding)}
     if wants_mask(e, call.return_attention_mask):
         result["input_features_mask"] = padding.mask()
     return result
@@ -93,8 +102,8 @@ def speecht5(e: StandIn, call: Call) -> Result:
         keys = ("labels", "decoder_attention_mask")
     if call.audio_target is not None:
         clips = mono(call.audio_target)
-        padding = Padding.of(e, call, _frames(e.plan, clips))
-        result[keys[0]] = _features(e.plan, clips, padding)
+        padding = Padding.of(e, call, _frames(e._plan(), clips))
+        result[keys[0]] = _features(e._plan(), clips, padding)
         if wants_mask(e, call.return_attention_mask):
             result[keys[1]] = listed(padding.mask(), call)
     return result
@@ -107,7 +116,7 @@ def _nemo(e: StandIn, call: Call, clips: list[Array], dither: float) -> Result:
     _refuse_left(e, samples)
     if samples.value and e.preemphasis is None and samples.kept != samples.padded:
         raise ValueError(f"padding_value is {samples.value}, but without preemphasis must be 0")
-    plan = variant(e.plan, dither=0)
+    plan = variant(e._plan(), dither=0)
     whole = variant(plan, drop_last_frame=False, clip_norm=None)
     room = result_shape(whole, samples.common_length())[0]
     counts = _frames(plan, clips)  # the extractor counts them before truncation

@@ -47,9 +47,9 @@ def whisper(e: StandIn, call: Call) -> Result:
             import torch
 
             batch += e.dither * torch.randn(batch.shape, dtype=torch.float32).numpy()
-        result = {"input_features": _features(e.plan, batch, None)}
+        result = {"input_features": _features(e._plan(), batch, None)}
     else:
-        result = {"input_features": _features(e.plan, clips, padding)}
+        result = {"input_features": _features(e._plan(), clips, padding)}
     if call.return_attention_mask:
         result["attention_mask"] = padding.mask(step=e.hop_length)[:, : length // e.hop_length]
     elif wants_mask(e, call.do_normalize):  # then the extractor leaves the mask in samples
@@ -70,11 +70,11 @@ def _in_torch_with_mask(e: StandIn, call: Call, plan: Features) -> Result:
 
 
 def lasr(e: StandIn, call: Call) -> Result:
-    return _in_torch_with_mask(e, call, e.plan)
+    return _in_torch_with_mask(e, call, e._plan())
 
 
 def voxtral_realtime(e: StandIn, call: Call) -> Result:
-    result = _in_torch_with_mask(e, call, variant(e.plan, center=bool(call.center)))
+    result = _in_torch_with_mask(e, call, variant(e._plan(), center=bool(call.center)))
     features = result["input_features"]
     if e.global_log_mel_max is None and len(features) > 1:
         features.clamp_(min=features.max() - 2)  # 80 dB below the peak of the whole batch
@@ -88,7 +88,7 @@ def phi4_multimodal(e: StandIn, call: Call) -> Result:
     samples = np.array(lengths(clips))  # the extractor counts them before truncation
     padding = Padding.of(e, call, samples.tolist())
     padding.common_length()
-    features = _features(e.plan, clips, padding)
+    features = _features(e._plan(), clips, padding)
     frames = (samples - e.win_length) // e.hop_length + 1
     # It silences a shorter clip's next frames, which makes them ln 1.
     for index in np.flatnonzero(samples < samples.max()):
@@ -111,9 +111,9 @@ def gemma3n(e: StandIn, call: Call) -> Result:
             clip + e.dither * np.random.randn(len(clip)).astype(np.float32)
             for clip in padding.fill(clips)
         ]
-        features = _features(e.plan, noisy, None)
+        features = _features(e._plan(), noisy, None)
     else:
-        features = _features(e.plan, clips, padding)
+        features = _features(e._plan(), clips, padding)
     masks = padding.mask(step=e.hop_length, dtype=bool)
     return {
         "input_features": listed(features, call),
@@ -129,9 +129,9 @@ def granite_speech(e: StandIn, call: Call) -> Result:
         raise ValueError("audios holds integers, but must hold floats")
     clips = mono([clip[0] if clip.shape[:-1] == (1,) else clip for clip in split(call.audios)])
     samples = lengths(clips)
-    features = _features(e.plan, clips, Padding(samples, [max(samples)] * len(clips)))
+    features = _features(e._plan(), clips, Padding(samples, [max(samples)] * len(clips)))
     block = e.projector_window_size
-    rows = [(length // e.plan.hop_length + 1) // 2 for length in samples]
+    rows = [(length // e._plan().hop_length + 1) // 2 for length in samples]
     blocks = [-(-count // block) for count in rows]
     sizes = [count * (block // e.projector_downsample_rate) for count in blocks]
     return {
@@ -164,7 +164,7 @@ def clvp(e: StandIn, call: Call) -> Result:
         call.max_length = e.default_audio_length * e.sampling_rate
     padding = Padding.of(e, call, lengths(clips))
     padding.common_length()
-    result = {"input_features": listed(_features(e.plan, clips, padding), call)}
+    result = {"input_features": listed(_features(e._plan(), clips, padding), call)}
     if wants_mask(e, call.return_attention_mask):
         result["attention_mask"] = padding.mask()
     return result

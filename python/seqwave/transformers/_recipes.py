@@ -247,7 +247,7 @@ def univnet(e: Any, do_normalize: bool | None = None) -> Recipe:
         shift -= (e.normalize_min + e.normalize_max) / 2
         scale = 2 / (e.normalize_max - e.normalize_min)
     return dict(
-        _frames(e, e.n_fft, e.win_length, e.hop_length),
+        _frames(e, e.n_fft, len(e.window), e.hop_length),
         preset="hifigan",
         window=e.window,
         magnitude_epsilon=e.mel_floor,

@@ -51,7 +51,14 @@ class StandIn(SequenceFeatureExtractor):
     @property
     def plan(self) -> Features:
         """The features of one clip in a call with the default arguments."""
-        return self._plan()
+        plan = self._plan()
+        pads_samples = "\npad_to=none\n" not in plan.settings
+        if pads_samples and (self.padding_side != "right" or self.padding_value != 0):
+            raise ValueError(
+                f"padding_side is {self.padding_side!r} and padding_value is {self.padding_value}, "
+                "but a plan pads only with zeros on the right"
+            )
+        return plan
 
     def _plan(self, **arguments: Any) -> Features:
         """The plan for those `arguments` of a call that the recipe depends on."""

@@ -56,7 +56,10 @@ sqw_tensor sqw_rows_like(const sqw_tensor *tensor, int outer_rank)
 
 int sqw_outer_rank(const sqw_chain_problem *chain, const sqw_tensor *input)
 {
-    return input->offsets ? 0 : (int)sqw_max(input->rank - (chain->takes_samples ? 1 : 2), 0);
+    /* An activation before a resampler, say, takes both samples and rows of one channel. */
+    const bool has_channels = !chain->takes_samples ||
+                              (!chain->starts_with_samples && input->shape[input->rank - 1] == 1);
+    return input->offsets ? 0 : (int)sqw_max(input->rank - 1 - has_channels, 0);
 }
 
 sqw_status sqw_fit_step(const sqw_plan *step, sqw_tensor *input, sqw_tensor *output)
@@ -135,6 +138,39 @@ static step_input input_of(const sqw_plan *step)
     return input;
 }
 
+static bool starts_with_samples(const sqw_plan *step)
+{
+    const sqw_chain_problem *chain = sqw_chain_of(step);
+    return chain ? chain->starts_with_samples : input_of(step).takes_samples;
+}
+
+static bool needs_channels(const sqw_plan *step)
+{
+    const sqw_chain_problem *chain = sqw_chain_of(step);
+    for (int i = 0; chain && i < chain->count; i++)
+        if (needs_channels(chain->steps[i]))
+            return true;
+    const sqw_tensor samples[] = {sqw_vector(NULL, SQW_FLOAT32, 0),
+                                  sqw_vector(NULL, SQW_FLOAT64, 0)};
+    sqw_tensor unused;
+    return !chain && sqw_describe_rows(step->problem, &samples[0], &unused) != SQW_OK &&
+           sqw_describe_rows(step->problem, &samples[1], &unused) != SQW_OK;
+}
+
+/* Looks past the steps that leave samples as samples. */
+static void infer_layout(sqw_chain_problem *chain)
+{
+    chain->starts_with_samples = chain->count > 0;
+    for (int i = 0; i < (chain->is_sum ? chain->count : sqw_min(chain->count, 1)); i++)
+        chain->starts_with_samples &= starts_with_samples(chain->steps[i]);
+    for (int i = 0; i < chain->count && !chain->takes_samples; i++) {
+        const step_input input = input_of(chain->steps[i]);
+        chain->takes_samples = input.takes_samples;
+        if (!chain->is_sum && (!input.keeps_shape || needs_channels(chain->steps[i])))
+            break;
+    }
+}
+
 /* The first step that knows its input tells the chain's, unless an earlier one changes the shape.
  * In any case the steps can be checked from there on. */
 static sqw_status infer_input(sqw_chain_problem *chain)
@@ -142,15 +178,20 @@ static sqw_status infer_input(sqw_chain_problem *chain)
     bool sees_input = true;
     for (int i = 0; i < chain->count; i++) {
         step_input input = input_of(chain->steps[i]);
-        chain->takes_samples |= sees_input && input.takes_samples;
         if (!input.rows.rank) {
             sees_input &= input.keeps_shape || chain->is_sum;
             continue;
         }
         sqw_status status = fit_steps(chain, sees_input ? 0 : i, input.rows, &chain->output);
-        if (status == SQW_INVALID_TYPE && input.keeps_shape) { /* it only assumed float32 */
+        if (status == SQW_INVALID_TYPE && input.rows.dtype == SQW_FLOAT32) {
+            /* That step may take both types, where another takes one. */
             input.rows.dtype = SQW_FLOAT64;
-            status = fit_steps(chain, sees_input ? 0 : i, input.rows, &chain->output);
+            if (fit_steps(chain, sees_input ? 0 : i, input.rows, &chain->output) == SQW_OK)
+                status = SQW_OK;
+            else if (!input.keeps_shape) { /* for the first message */
+                input.rows.dtype = SQW_FLOAT32;
+                status = fit_steps(chain, sees_input ? 0 : i, input.rows, &chain->output);
+            }
         }
         if (sees_input)
             chain->input = input.rows;
@@ -161,27 +202,45 @@ static sqw_status infer_input(sqw_chain_problem *chain)
     return SQW_OK;
 }
 
-/* Follows the sample rate through the steps that keep it. A change of speed uses two different
- * rates on purpose, so that is only a warning. */
+static double ratio_of(const sqw_plan *step)
+{
+    const sqw_chain_problem *chain = sqw_chain_of(step);
+    const sqw_axis_rule *rule = &step->problem->length;
+    if (chain)
+        return chain->ratio;
+    return rule->input_axis == SQW_FIXED_SIZE ? 0
+                                              : (double)rule->multiplier / (double)rule->divisor;
+}
+
+/* 0 unless it is a whole number of hertz. */
+static int64_t whole_rate(double rate)
+{
+    return rate < 1e15 && fabs(rate - round(rate)) < 1e-6 ? llround(rate) : 0;
+}
+
+/* The first step that names its rate tells the chain's. A change of speed gives a later step
+ * another rate on purpose, so that is only a warning. */
 static void follow_rates(sqw_chain_problem *chain)
 {
-    sqw_problem *whole = &chain->base;
-    bool sees_input = true;
+    double rate = 0, ratio = 1; /* of a step's input: in hertz, and over the chain's input */
     for (int i = 0; i < chain->count; i++) {
         const sqw_problem *step = chain->steps[i]->problem;
-        if (sees_input && !whole->input_rate)
-            whole->input_rate = step->input_rate;
-        if (!chain->is_sum && whole->output_rate && step->input_rate &&
-            step->input_rate != whole->output_rate)
-            sqw_warn(whole,
-                     "steps[%d] (%s) takes %" PRId64 " Hz, but is given %" PRId64
-                     " Hz; resample to its rate, unless you mean to change the speed",
-                     i, step->op->info.name, step->input_rate, whole->output_rate);
-        if (!input_of(chain->steps[i]).keeps_shape) {
-            whole->output_rate = step->output_rate;
-            sees_input = chain->is_sum;
+        if (step->input_rate && rate && whole_rate(rate) != step->input_rate)
+            sqw_warn(&chain->base,
+                     "%s[%d] (%s) takes %" PRId64 " Hz, but is given %g Hz; resample to its rate, "
+                     "unless you mean to change the speed",
+                     list_name(chain), i, step->op->info.name, step->input_rate, rate);
+        if (step->input_rate && !rate && ratio)
+            chain->base.input_rate = whole_rate((double)step->input_rate / ratio);
+        if (step->input_rate)
+            rate = (double)step->input_rate;
+        if (!chain->is_sum || i == chain->count - 1) {
+            rate *= ratio_of(chain->steps[i]);
+            ratio *= ratio_of(chain->steps[i]);
         }
     }
+    chain->ratio = ratio;
+    chain->output_rate = whole_rate(rate);
 }
 
 static sqw_status check_step(const sqw_chain_problem *chain, int index)
@@ -234,6 +293,7 @@ static sqw_status init(sqw_problem *problem, void *given)
         problem->traits |= chain->steps[i]->problem->traits & SQW_REDUCES;
     }
     follow_rates(chain);
+    infer_layout(chain);
     return infer_input(chain);
 }
 
@@ -319,9 +379,16 @@ static sqw_status describe(const sqw_problem *problem, const sqw_tensor *input,
 static void doubt_input(const sqw_problem *problem, const sqw_tensor *input, sqw_writer *out)
 {
     const sqw_chain_problem *chain = chain_of(problem);
-    const sqw_problem *first = chain->count ? chain->steps[0]->problem : NULL;
-    if (first && chain->takes_samples && first->op->doubt_input)
-        first->op->doubt_input(first, input, out);
+    for (int i = 0; chain->takes_samples && sqw_outer_rank(chain, input) == input->rank - 1 &&
+                    i < chain->count;
+         i++) {
+        const sqw_problem *step = chain->steps[i]->problem;
+        if (input_of(chain->steps[i]).takes_samples) {
+            if (step->op->doubt_input)
+                step->op->doubt_input(step, input, out);
+            return;
+        }
+    }
 }
 
 #define CHAIN_HOOKS                                                                                \

@@ -15,6 +15,9 @@ typedef struct sqw_chain_problem {
 
     bool keeps_shape;         /* as an operator may, if all its steps do */
     bool takes_samples;       /* so a dense input has time last */
+    bool starts_with_samples; /* every step that reads the input takes samples */
+    double ratio;             /* rows out for each row in; 0 if it has none */
+    int64_t output_rate;
     sqw_tensor input, output; /* no rows, of the type and width that it takes and gives, if known */
 } sqw_chain_problem;
 

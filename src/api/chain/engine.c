@@ -5,9 +5,10 @@
 
 #include "api/chain/stepwise.h"
 #include "api/stream/executor.h"
+#include "api/workspace.h"
 
 typedef struct chain_state {
-    sqw_graph graph; /* without nodes if it cannot be streamed */
+    sqw_graph graph; /* for its usual rows; without nodes if it cannot be streamed */
     sqw_plan **stages;
     int stage_count;
 } chain_state;
@@ -43,7 +44,9 @@ static sqw_status prepare(const sqw_problem *problem, void *memory)
 {
     const sqw_plan whole = {.problem = (sqw_problem *)problem};
     chain_state *state = memory;
-    const sqw_status status = sqw_make_graph(&whole, NULL, false, &state->graph);
+    const sqw_tensor one_channel = sqw_matrix(NULL, SQW_FLOAT32, 0, 1);
+    const sqw_status status = sqw_make_graph(
+        &whole, problem->traits & SQW_ANY_WIDTH ? &one_channel : NULL, false, &state->graph);
     if (status == SQW_OUT_OF_MEMORY)
         return status;
     if (status != SQW_OK)
@@ -91,11 +94,10 @@ static bool runs_as_streams(const sqw_job *job)
     return graph->node_count && sqw_check_graph_input(graph, "input", &rows) == SQW_OK;
 }
 
-static sqw_executor take_executor(sqw_arena *arena, const sqw_job *job)
+static sqw_executor take_executor(sqw_arena *arena, const sqw_job *job, const sqw_graph *graph)
 {
     const sqw_batch input = sqw_time_first(job->args.input, time_axis(job));
-    sqw_executor executor = sqw_take_executor(arena, &((const chain_state *)job->state)->graph,
-                                              input.sequences, input.rows, true);
+    sqw_executor executor = sqw_take_executor(arena, graph, input.sequences, input.rows, true);
     executor.job = job;
     executor.input = input;
     return executor;
@@ -108,24 +110,24 @@ static sqw_scratch no_scratch(const sqw_job *job)
     return (sqw_scratch){.cycles = (double)SQW_MAX_SIZE};
 }
 
-static sqw_scratch forward_scratch(const sqw_job *job)
+static sqw_scratch stream_scratch(const sqw_job *job, const sqw_graph *graph)
 {
     sqw_scratch scratch = no_scratch(job);
-    if (runs_as_streams(job)) {
-        sqw_arena arena = {0};
-        scratch.per_thread = take_executor(&arena, job).engine_scratch.per_thread;
-        scratch.shared = arena.used;
-    }
+    sqw_arena arena = {0};
+    scratch.per_thread = take_executor(&arena, job, graph).engine_scratch.per_thread;
+    scratch.shared = arena.used;
     return scratch;
 }
 
-static sqw_status forward(const sqw_job *job)
+static sqw_scratch forward_scratch(const sqw_job *job)
 {
     const chain_state *state = job->state;
-    if (!runs_as_streams(job))
-        return sqw_forward_stepwise(job, state->stages, state->stage_count);
+    return runs_as_streams(job) ? stream_scratch(job, &state->graph) : no_scratch(job);
+}
 
-    sqw_executor executor = take_executor(&(sqw_arena){job->shared, 0}, job);
+static sqw_status run_as_streams(const sqw_job *job, const sqw_graph *graph)
+{
+    sqw_executor executor = take_executor(&(sqw_arena){job->shared, 0}, job, graph);
     const sqw_batch output = executor.output = sqw_time_first(job->args.output, time_axis(job));
     for (int64_t s = 0; s < output.sequences; s++)
         if (sqw_length(&output, s))
@@ -135,6 +137,40 @@ static sqw_status forward(const sqw_job *job)
                                                     .ends = true,
                                                     .length = SQW_AUTO}));
     return sqw_run_round(&executor);
+}
+
+static sqw_status run_in_own_workspace(sqw_job job, const sqw_graph *graph)
+{
+    const sqw_scratch scratch = stream_scratch(&job, graph);
+    size_t bytes;
+    SQW_TRY(sqw_workspace_bytes(scratch, job.threads, &bytes));
+    void *memory = sqw_alloc((int64_t)bytes, 1);
+    sqw_status status =
+        memory ? sqw_attach_workspace(&job, scratch, memory, bytes) : SQW_OUT_OF_MEMORY;
+    if (status == SQW_OK)
+        status = run_as_streams(&job, graph);
+    sqw_free(memory);
+    return status;
+}
+
+static sqw_status forward(const sqw_job *job)
+{
+    const chain_state *state = job->state;
+    if (runs_as_streams(job))
+        return run_as_streams(job, &state->graph);
+
+    /* Rows of another type or width than the usual ones need a graph of their own. */
+    const sqw_plan whole = {.problem = (sqw_problem *)job->problem};
+    const sqw_tensor rows = sqw_rows_like(job->args.input, time_axis(job));
+    sqw_graph graph = {0};
+    const bool streams = state->graph.node_count &&
+                         sqw_make_graph(&whole, &rows, false, &graph) == SQW_OK &&
+                         sqw_check_graph_input(&graph, "input", &rows) == SQW_OK;
+    const sqw_status status = streams
+                                  ? run_in_own_workspace(*job, &graph)
+                                  : sqw_forward_stepwise(job, state->stages, state->stage_count);
+    sqw_free_graph(&graph);
+    return status;
 }
 
 const sqw_engine sqw_chain_engine = {
@@ -161,7 +197,7 @@ sqw_status sqw_chain_describe(const sqw_plan *plan, sqw_chain_info *info)
                                 chain->output,
                                 latency(&((const chain_state *)plan->state)->graph),
                                 chain->base.input_rate,
-                                chain->base.output_rate};
+                                chain->output_rate};
     memcpy(info, &all, size);
     return SQW_OK;
 }

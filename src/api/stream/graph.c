@@ -192,7 +192,7 @@ static sqw_status flatten(sqw_graph *graph, const sqw_plan *plan)
     const sqw_chain_problem *chain = sqw_chain_of(plan);
     sqw_tensor *input = &graph->edges[0].rows;
     /* A step that takes samples knows the best type to keep them in. */
-    if (chain->input.rank && (!input->rank || chain->takes_samples))
+    if (chain->input.rank && (!input->rank || chain->starts_with_samples))
         *input = chain->input;
     if (!input->rank)
         return sqw_invalid("a stream needs the width of a row, but no step tells it; give the "

@@ -45,6 +45,10 @@ void sqw_run_convolution(const sqw_job *job, sqw_convolution convolution, sqw_co
 {
     const sqw_winograd_form *form = &convolution.winograd.form;
     const int64_t too_short = form->m ? count_short_sequences(form, &io) : io.output->sequences;
+    if (weights) { /* an earlier step of a backward pass may have cut this memory up */
+        SQW_CLEAR_FENCES(packed, sqw_convolution_weight_bytes(&convolution));
+        SQW_CLEAR_FENCES(job->per_thread, job->threads * job->thread_stride);
+    }
     if (too_short < io.output->sequences) {
         if (weights)
             sqw_pack_winograd(job, &convolution.winograd, *weights, packed);

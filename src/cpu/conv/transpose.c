@@ -30,7 +30,7 @@ static int64_t rows_per_result(const sqw_transpose_problem *conv)
  */
 static sqw_weight_view merge_weights(const sqw_transpose_problem *conv,
                                      const sqw_matrix_kernels *matrix, const sqw_tensor *weight,
-                                     char *merged)
+                                     void *merged)
 {
     const sqw_weight_view from = sqw_view_transpose_weight(conv, weight);
     const int64_t stride = conv->taps.stride, channels = weight->shape[1];
@@ -197,6 +197,7 @@ static void convolve_phases(const sqw_job *job, const sqw_convolver *longest, sq
     const int64_t phases = sqw_phase_count(&conv->taps), size = io.matrix->scalar_bytes;
     if (phases < conv->taps.stride) { /* some rows have only the bias */
         const fill_work work = {&io, {arrays->unreached_row, 0, size}};
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): such a job has that row
         memcpy(work.row.data, longest->params.bias, (size_t)(conv->filters * size));
         longest->kernels->activation->apply(activation, work.row, work.row, 1, conv->filters);
         sqw_parallel_for(job->threads, io.output->rows, 1, fill_rows, &work);

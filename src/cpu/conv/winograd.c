@@ -196,9 +196,8 @@ static void pack_panels(const void *context, int64_t first, int64_t end, int thr
     }
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): it is written through the work
 void sqw_pack_winograd(const sqw_job *job, sqw_winograd *winograd, sqw_weight_view weights,
-                       char *packed)
+                       char *packed) // NOLINT(readability-non-const-parameter): the tasks write it
 {
     const packing_work work = {job, winograd, weights, packed};
     sqw_parallel_for(job->threads, winograd->shape.groups * panels(winograd), 1, pack_panels,

@@ -194,7 +194,7 @@ static sqw_status run(const sqw_job *job)
     const int64_t columns = job->input.columns;
     copy_array(&work, work.weight, job->args.weight);
     copy_array(&work, work.bias, job->args.bias);
-    if (work.backward)
+    if (work.backward && work.sums)
         memset(work.sums, 0, (size_t)(2 * work.splits * columns) * sizeof *work.sums);
     if (work.norm->kind == SQW_NORM_LAYER)
         sqw_parallel_for(job->threads, work.splits, 1, normalise_rows, &work);

@@ -206,9 +206,8 @@ static int64_t no_scratch(const sqw_filter_shape *shape, int64_t positions)
     return 0;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the other methods write there
 static void convolve(const sqw_conv_params *params, const sqw_conv_block *given_block,
-                     char *scratch)
+                     char *scratch) // NOLINT(readability-non-const-parameter): others write there
 {
     (void)scratch;
     assert(sqw_is_valid_block(given_block, params->shape.taps));

@@ -163,6 +163,7 @@ SQW_INLINE void microkernel(operands *at, int mr, int vectors, prefetch_cursor *
     }
     const real *inputs = at->inputs, *weights = at->weights;
     for (const real *end = inputs + (at->depth & -K_PER_STEP); inputs < end; inputs += K_PER_STEP) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may run past the weights, as no pointer may
         __builtin_prefetch((const void *)ahead->weights, 0, 2);
         __builtin_prefetch(ahead->lines[ahead->index >> INDEX_SHIFT], 0, 2);
         ahead->weights += ahead->weight_step;
