@@ -33,8 +33,8 @@ typedef struct sqw_sequence_conv_options {
     int64_t groups;
     /* NULL, relu, relu6, leaky_relu, elu, sigmoid, hard_sigmoid, tanh, stanh, gelu, silu or swish,
      * hard_swish, softplus, softsign, exp, tanh_shrink, hard_shrink, softshrink, thresholded_relu,
-     * mish, selu, celu, logsigmoid, or across a row's filters softmax and (on the CPU) log_softmax,
-     * with the constants of Paddle's `act=`. */
+     * mish, selu, celu, logsigmoid, db, or across a row's filters softmax and (on the CPU)
+     * log_softmax, with the constants of Paddle's `act=`. */
     const char *act;
     const double *act_param; /* in place of the activation's constant, or NULL */
     /* "direct", or on the CPU "fast": Winograd's minimal filtering, for the shapes where it is

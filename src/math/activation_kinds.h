@@ -30,6 +30,7 @@ typedef enum sqw_activation_kind {
     SQW_ACT_SELU,
     SQW_ACT_CELU,
     SQW_ACT_LOGSIGMOID,
+    SQW_ACT_DB,
     SQW_ACT_SOFTMAX,
     SQW_ACT_LOG_SOFTMAX
 } sqw_activation_kind;
@@ -60,6 +61,7 @@ SQW_INLINE bool sqw_slope_takes_result(sqw_activation activation)
     case SQW_ACT_SELU:
     case SQW_ACT_CELU:
     case SQW_ACT_LOGSIGMOID:
+    case SQW_ACT_DB:
         return false;
     case SQW_ACT_LEAKY_RELU:
     case SQW_ACT_THRESHOLDED_RELU: /* otherwise the result hides the side of the kink */

@@ -174,6 +174,8 @@ SQW_INLINE vec activation_of_number(sqw_activation_kind kind, real constant, vec
         return vselect(vless(x, zero), decay_less_one(magnitude_of(x) / c) * c, x);
     case SQW_ACT_LOGSIGMOID:
         return -vsoftplus(-x);
+    case SQW_ACT_DB:
+        return vlog_to_base(vat_least(x, c), base_decibel());
     default:
         return x;
     }
@@ -238,6 +240,8 @@ SQW_INLINE vec slope_at_number(sqw_activation_kind kind, real constant, vec at)
         return vselect(vless(at, zero), vexp(at / c), one);
     case SQW_ACT_LOGSIGMOID:
         return vsigmoid(-at);
+    case SQW_ACT_DB:
+        return vselect(vless(at, c), zero, vset((real)4.3429448190325182765) / at);
     default:
         return one;
     }

@@ -33,6 +33,7 @@ typedef enum constant_range { NO_CONSTANT, ANY_SIGN, NOT_NEGATIVE, POSITIVE } co
     X("selu", SQW_ACT_SELU, NO_CONSTANT, 0)                                                        \
     X("celu", SQW_ACT_CELU, POSITIVE, 1)                                                           \
     X("logsigmoid", SQW_ACT_LOGSIGMOID, NO_CONSTANT, 0)                                            \
+    X("db", SQW_ACT_DB, POSITIVE, 1e-10)                                                           \
     X("log_softmax", SQW_ACT_LOG_SOFTMAX, NO_CONSTANT, 0)
 
 #define NAME(name, kind, range, constant) name,

@@ -26,7 +26,8 @@ static const char *const names[] = {"relu",
                                     "mish",
                                     "selu",
                                     "celu",
-                                    "logsigmoid"};
+                                    "logsigmoid",
+                                    "db"};
 
 typedef struct curve {
     const sqw_tensor *values, *slopes;

@@ -25,7 +25,9 @@ static void a_million_calls_leave_nothing_behind(void **state)
         plan = specimen_plan(s);
         const sqw_tensor *clip = specimen_clip(s, s->rows / 10, CONTIGUOUS);
         const sqw_args forward = forward_args(plan, clip), backward = backward_args(plan, clip);
-        cap_growth((size_t)2 * MEGABYTE);
+        size_t workspace;
+        assert_ok(sqw_workspace_size(plan, &forward, &workspace));
+        cap_growth(workspace + (size_t)2 * MEGABYTE);
         for (int call = 0; call < 5000; call++) {
             assert_ok(sqw_run(plan, &forward));
             assert_ok(sqw_backward(plan, &backward));

@@ -1,4 +1,4 @@
-#include "cpu/conv/matrix.h"
+#include "cpu/matrix/matrix.h"
 
 #include "checkasm/checkasm.h"
 

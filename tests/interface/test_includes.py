@@ -78,7 +78,7 @@ def test_direction(folder):
 @pytest.mark.parametrize("back_end", ["src/cpu", "src/cuda"])
 def test_families_do_not_include_each_other(back_end):
     families = {path for path in (ROOT / back_end).iterdir() if path.is_dir()}
-    families.discard(ROOT / "src/cpu/simd")
+    families -= {ROOT / "src/cpu/simd", ROOT / "src/cpu/matrix"}
     assert families
     assert [
         f"{source} includes {target}"

@@ -107,6 +107,10 @@ static point evaluate(reference_activation act, long double x)
     }
     if (is(act, "logsigmoid"))
         return (point){fminl(x, 0) - log1pl(expl(-fabsl(x))), logistic(-x)};
+    if (is(act, "db")) {
+        const long double least = constant_or(act, 1e-10L);
+        return (point){10 * log10l(fmaxl(x, least)), x < least ? 0 : 10 / logl(10) / x};
+    }
     return (point){NAN, NAN};
 }
 

@@ -1,7 +1,7 @@
 #include "cpu/conv/activate.h"
 
 #include "base/parallel.h"
-#include "cpu/conv/staging.h"
+#include "cpu/matrix/staging.h"
 #include "cpu/thread_arena.h"
 
 typedef struct activation_work {

@@ -2,7 +2,7 @@
 #ifndef SQW_CPU_CONV_ACTIVATIONS_H
 #define SQW_CPU_CONV_ACTIVATIONS_H
 
-#include "cpu/conv/matrix.h"
+#include "cpu/matrix/matrix.h"
 #include "math/activation_kinds.h"
 
 typedef struct sqw_activation_kernels {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "cpu/conv/matrix.h"
+#include "cpu/matrix/matrix.h"
 #include "math/mirror.h"
 #include "ops/winograd.h"
 

@@ -9,7 +9,7 @@
 #ifndef SQW_CPU_CONV_KERNELS_H
 #define SQW_CPU_CONV_KERNELS_H
 
-#include "cpu/conv/matrix.h"
+#include "cpu/matrix/matrix.h"
 
 enum {
     SQW_MR = 6,       /* rows of the usual tile */

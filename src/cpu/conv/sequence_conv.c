@@ -4,14 +4,6 @@
 #include "base/tensor.h"
 #include "cpu/engines.h"
 
-sqw_matrix_view sqw_view_matrix(const sqw_tensor *matrix)
-{
-    const int64_t size = (int64_t)sqw_dtype_size(matrix->dtype);
-    return (sqw_matrix_view){matrix->data,
-                             matrix->rank > 1 ? matrix->strides[matrix->rank - 2] * size : 0,
-                             matrix->strides[matrix->rank - 1] * size};
-}
-
 sqw_weight_view sqw_view_weight(const sqw_conv_problem *conv, const sqw_tensor *weight)
 {
     const sqw_tensor by_taps = sqw_weight_by_taps(conv, weight);

@@ -40,9 +40,6 @@ sqw_conv_arrays sqw_take_conv_arrays(sqw_arena *arena, const sqw_job *job);
 /* A weight or its gradient, in either shape. */
 sqw_weight_view sqw_view_weight(const sqw_conv_problem *conv, const sqw_tensor *weight);
 
-/* A tensor of rank 1 or 2. */
-sqw_matrix_view sqw_view_matrix(const sqw_tensor *matrix);
-
 /* Reads the job's input and writes `output`, a batch of the same shape as the job's output. */
 sqw_conv_io sqw_forward_io(const sqw_job *job, const sqw_conv_arrays *arrays,
                            const sqw_batch *output);

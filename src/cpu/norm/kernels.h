@@ -2,7 +2,7 @@
 #ifndef SQW_CPU_NORM_KERNELS_H
 #define SQW_CPU_NORM_KERNELS_H
 
-#include "cpu/conv/staging.h"
+#include "cpu/matrix/staging.h"
 
 /* Some whole rows for a layer norm, or some whole columns of a sequence for an instance norm. */
 typedef struct sqw_norm_block {

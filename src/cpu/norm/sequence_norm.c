@@ -9,18 +9,15 @@
 
 #include "base/parallel.h"
 #include "base/scalar.h"
-#include "cpu/conv/sequence_conv.h"
+#include "cpu/dispatch.h"
 #include "cpu/engines.h"
 #include "cpu/norm/kernels.h"
 #include "cpu/thread_arena.h"
 
 SQW_GATHER_KERNELS(sqw_norm_kernels, norm);
+SQW_GATHER_KERNELS(sqw_matrix_kernels, matrix);
 
 enum { MAX_SPLITS = 64, MIN_SPLIT_ROWS = 64, STRIP_COLUMNS = 32, MAX_BLOCK_COLUMNS = 1024 };
-
-typedef struct norm_state {
-    sqw_conv_kernels float32, float64;
-} norm_state;
 
 typedef struct norm_work {
     const sqw_job *job;
@@ -37,30 +34,28 @@ typedef struct norm_work {
 static sqw_status prepare(const sqw_problem *problem, void *memory)
 {
     (void)problem;
-    norm_state *state = memory;
-    SQW_TRY(sqw_choose_conv_kernels(SQW_FLOAT32, &state->float32));
-    return sqw_choose_conv_kernels(SQW_FLOAT64, &state->float64);
+    return sqw_current_tier(memory);
 }
 
 static void name_kernel(const sqw_problem *problem, const void *state, char *text, size_t capacity)
 {
     const bool by_rows = ((const sqw_norm_problem *)problem)->kind == SQW_NORM_LAYER;
     (void)snprintf(text, capacity, "%s, %s", by_rows ? "row by row" : "a column per lane",
-                   sqw_tier_name(((const norm_state *)state)->float32.tier));
+                   sqw_tier_name(*(const sqw_tier *)state));
 }
 
 static norm_work plan_work(const sqw_job *job, sqw_arena *shared)
 {
-    const norm_state *state = job->state;
+    const sqw_tier tier = *(const sqw_tier *)job->state;
     const sqw_norm_problem *norm = (const sqw_norm_problem *)job->problem;
     const sqw_batch *input = &job->input;
     const bool is_double = input->dtype == SQW_FLOAT64, by_rows = norm->kind == SQW_NORM_LAYER;
     const bool backward = job->args.grad_output;
-    const sqw_norm_kernels *kernels = norm_kernels[state->float32.tier][is_double];
+    const sqw_norm_kernels *kernels = norm_kernels[tier][is_double];
     norm_work work = {
         .job = job,
         .norm = norm,
-        .matrix = (is_double ? &state->float64 : &state->float32)->matrix,
+        .matrix = matrix_kernels[tier][is_double],
         .kernel = (backward ? kernels->backward : kernels->forward)[norm->kind],
         .backward = backward,
         .block_columns = by_rows ? input->columns : sqw_min(input->columns, MAX_BLOCK_COLUMNS),
@@ -209,7 +204,7 @@ static sqw_status run(const sqw_job *job)
 }
 
 const sqw_engine sqw_cpu_sequence_norm = {
-    .state_size = sizeof(norm_state),
+    .state_size = sizeof(sqw_tier),
     .prepare = prepare,
     .forward = {scratch, run},
     .backward = {scratch, run},

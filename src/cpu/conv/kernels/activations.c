@@ -91,6 +91,7 @@ static void activate_row(sqw_activation activation, real *to, const real *from, 
         OWN_LOOP(SQW_ACT_TANH);
         OWN_LOOP(SQW_ACT_GELU);
         OWN_LOOP(SQW_ACT_SILU);
+        OWN_LOOP(SQW_ACT_DB);
     case SQW_ACT_SOFTMAX:
         softmax(to, from, count);
         return;

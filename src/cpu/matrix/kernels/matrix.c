@@ -1,5 +1,5 @@
 /* Copying, transposing and adding up matrices. */
-#include "cpu/conv/matrix.h"
+#include "cpu/matrix/matrix.h"
 
 #include <assert.h>
 

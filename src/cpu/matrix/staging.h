@@ -1,9 +1,9 @@
 /* Lets kernels that need contiguous rows work on any matrix, a few rows at a time. */
-#ifndef SQW_CPU_CONV_STAGING_H
-#define SQW_CPU_CONV_STAGING_H
+#ifndef SQW_CPU_MATRIX_STAGING_H
+#define SQW_CPU_MATRIX_STAGING_H
 
 #include "base/memory.h"
-#include "cpu/conv/matrix.h"
+#include "cpu/matrix/matrix.h"
 
 typedef struct sqw_stage {
     const sqw_matrix_kernels *matrix;

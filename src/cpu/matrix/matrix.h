@@ -1,6 +1,6 @@
 /* A matrix with any strides, and the kernels that rearrange one. */
-#ifndef SQW_CPU_CONV_MATRIX_H
-#define SQW_CPU_CONV_MATRIX_H
+#ifndef SQW_CPU_MATRIX_MATRIX_H
+#define SQW_CPU_MATRIX_MATRIX_H
 
 #include "base/batch.h"
 
@@ -8,6 +8,15 @@ typedef struct sqw_matrix_view {
     char *data;
     int64_t row_stride, column_stride; /* in bytes */
 } sqw_matrix_view;
+
+/* A tensor of rank 1 or 2. */
+static inline sqw_matrix_view sqw_view_matrix(const sqw_tensor *matrix)
+{
+    const int64_t size = (int64_t)sqw_dtype_size(matrix->dtype);
+    return (sqw_matrix_view){matrix->data,
+                             matrix->rank > 1 ? matrix->strides[matrix->rank - 2] * size : 0,
+                             matrix->strides[matrix->rank - 1] * size};
+}
 
 /* A sequence's rows from `row` on. */
 static inline sqw_matrix_view sqw_sequence_view(const sqw_batch *batch, int64_t sequence,
