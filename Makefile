@@ -4,7 +4,8 @@
 #   make demo [AUDIO=files] from audio to features and back, with a picture and a sound
 #   make test               the C, Python and command-line tests
 #   make test-peers         comparisons with torch and other packages (a download of gigabytes)
-#   make test-interface     the pinned interface and the manual's examples (needs those too)
+#   make test-frameworks    seqwave.mindspore and seqwave.paddle in those frameworks (gigabytes too)
+#   make test-interface     the pinned interface and the manual's examples (needs all those)
 #   make test-oldest        the package with the oldest torch, NumPy and others that it allows
 #   make test-packaging     every package, installed outside the checkout
 #   make bench [BENCH=args] the benchmarks
@@ -25,7 +26,8 @@ jobs := $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 configure := cmake --preset release --log-level=WARNING -DSEQWAVE_CUDA=$(SEQWAVE_CUDA) $(CMAKE_ARGS)
 compile := cmake --build $(build)
 
-.PHONY: all demo test test-peers test-interface test-oldest test-packaging bench lint install package clean
+.PHONY: all demo test test-peers test-frameworks test-interface test-oldest test-packaging bench
+.PHONY: lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -51,9 +53,15 @@ test-peers: all
 	scripts/python-env --seqwave peers
 	.venv-peers/bin/python -m pytest -q tests/peers tests/python/test_load.py
 
+test-frameworks:
+	@scripts/install-packages build
+	scripts/python-env --seqwave mindspore paddle
+	.venv-mindspore/bin/python -m pytest -q tests/frameworks/test_mindspore.py
+	.venv-paddle/bin/python -m pytest -q tests/frameworks/test_paddle.py
+
 test-interface: all
 	@scripts/install-packages clang
-	scripts/python-env --seqwave test peers
+	scripts/python-env --seqwave test peers mindspore paddle
 	.venv-test/bin/python -m pytest -q tests/interface
 
 # It builds its own wheel, so that the oldest scikit-build-core is tested too.
@@ -73,7 +81,7 @@ test-packaging: package
 
 bench:
 	@scripts/install-packages build python bench
-	scripts/python-env --seqwave bench
+	scripts/python-env --seqwave bench mindspore paddle
 	$(configure) -DSEQWAVE_BENCH=ON
 	$(compile)
 	.venv-peers/bin/python -m bench $(BENCH)

@@ -29,6 +29,10 @@ def framework_of(x: object) -> Framework | None:
         import seqwave._frameworks.cupy as cupy_framework
 
         return cupy_framework
+    if isinstance(x, getattr(sys.modules.get("paddle"), "Tensor", ())) and not x.stop_gradient:  # type: ignore[attr-defined]
+        import seqwave._frameworks.paddle as paddle_framework
+
+        return paddle_framework
     return None
 
 
@@ -45,12 +49,26 @@ def _from_dlpack(name: str, x: Any) -> NDArray[Any]:
         raise TypeError(f"{name} cannot be viewed as a NumPy array: {error}") from error
 
 
+def _from_mindspore(name: str, x: Any) -> NDArray[Any]:
+    recorder = sys.modules["mindspore"].graph.api._pynative_executor
+    if x._requires_grad and recorder.requires_grad():
+        raise TypeError(
+            f"{name} needs a gradient, which only seqwave.mindspore records, and only for its "
+            f"input; use that, or ops.stop_gradient({name})"
+        )
+    if not x.device.startswith("CPU"):
+        raise ValueError(f"{name} is on {x.device}, but must be on the CPU")
+    return np.asarray(x.asnumpy())
+
+
 def adopt(name: str, x: Any) -> tuple[Framework, Array]:
     """`x` and its framework. Host memory of any other library is viewed as a NumPy array."""
     if type(x) is np.ndarray:
         return NUMPY, x
     if framework := framework_of(x):
         return framework, x
+    if isinstance(x, getattr(sys.modules.get("mindspore"), "Tensor", ())):
+        return NUMPY, _from_mindspore(name, x)
     if hasattr(x, "__dlpack_device__"):
         return NUMPY, _from_dlpack(name, x)
     try:

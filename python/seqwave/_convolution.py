@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from seqwave import _options
@@ -164,6 +165,14 @@ class Conv1d(NamedTuple):
             "groups": _single(self.groups),
             "pad_mode": PAD_MODES[self.padding_mode],
         }
+
+
+def pads_of(taps: int, options: Mapping[str, Any]) -> tuple[int, int]:
+    """The rows that a convolution with these options adds before and after a sequence."""
+    reach = (taps - 1) * (options.get("dilation") or 1)
+    start, end = options.get("padding_start"), options.get("padding_end")
+    start = -((reach + 1) // 2) if start is None else start
+    return -start, start + reach if end is None else end
 
 
 def _check_rank(weight: Array) -> None:

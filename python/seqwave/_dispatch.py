@@ -1,9 +1,10 @@
 """The one way from a function or a plan to a result."""
 
 import sys
-from typing import Any
+from typing import Any, cast
 
 from seqwave._frameworks import Array
+from seqwave._offsets import NestedOffsets
 from seqwave._operator import Operator
 from seqwave._options import Length
 from seqwave._passes import Arrays, forward
@@ -27,8 +28,10 @@ def apply(
 
             run = seqwave.torch._routing.apply
             break
-    result: Batch = run(operator, x, arrays, length, out)
-    return result
+    result: Any = run(operator, x, arrays, length, out)
+    if isinstance(x, Ragged) and isinstance(x._offsets, NestedOffsets) and operator.table.reduces:
+        result = Ragged._of(result, x._offsets.outer)
+    return cast(Batch, result)
 
 
 def call(

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import os
+import types
+import warnings
 from collections.abc import Container
 from pathlib import Path
 from typing import Any, cast
@@ -20,6 +23,7 @@ from seqwave._operator import Operator
 from seqwave._plan import Plan
 from seqwave._ragged import Batch, Ragged
 from seqwave._tables import TABLES
+from seqwave._warnings import SeqwaveWarning
 
 _TABLE = TABLES["features"]
 _STATISTICS = ("mean", "std")
@@ -89,13 +93,41 @@ class Features(Plan):
             return cast(Batch, features_in_passes(plan, self.time_major, x, rate, self.sample_rate))
         return super().__call__(resample(x, rate, self.sample_rate), out)
 
-    def _with_dtype(self, dtype: Any) -> Features:
-        """This plan with another type of result. It warns only of what that type changes."""
-        options, features = self._operator.options, Features.__new__(Features)
-        overrides = f"{options.get('overrides', '')}\n{_setting('dtype', dtype)}"
-        known = _core.plan_warnings(self._host_plan())
-        features._make(options | {"overrides": overrides}, self._operator.constants or {}, known)
+    @classmethod
+    def _of(cls, preset: str | Features, overrides: dict[str, Any]) -> Features:
+        """For a framework's layer, which takes a preset's name or a plan."""
+        if not isinstance(preset, Features):
+            return cls(preset, **overrides)
+        return cls.from_settings(preset.settings, **overrides) if overrides else preset
+
+    @classmethod
+    def _from_table_options(cls, given: dict[str, Any]) -> Features:
+        """From the options of the operator, which have shown their warnings already."""
+        options, arrays = _TABLE.convert(given)
+        constants = {_TABLE.arrays[role].key: Constant.of(role, a) for role, a in arrays.items()}
+        features = cls.__new__(cls)
+        with warnings.catch_warnings(action="ignore", category=SeqwaveWarning):
+            features._make(cast(dict[str, str], options), constants)
         return features
+
+    def _with_settings(self, overrides: dict[str, Any]) -> Features:
+        """This plan with other settings. It warns only of what those change."""
+        options, features = self._operator.options, Features.__new__(Features)
+        lines = [options.get("overrides", ""), *(_setting(*item) for item in overrides.items())]
+        constants = {
+            k: v for k, v in (self._operator.constants or {}).items() if k not in overrides
+        }
+        known = _core.plan_warnings(self._host_plan())
+        features._make(options | {"overrides": "\n".join(lines)}, constants, known)
+        return features
+
+    def _options(self) -> Any:
+        """Every resolved setting as an attribute, those of later versions too."""
+        lines = _core.plan_text(self._host_plan()).partition("(")[2].partition(")\n")[0].split(", ")
+        pairs = (
+            line.split("=", 1) for line in [*lines, *self.settings.splitlines()] if "=" in line
+        )
+        return types.SimpleNamespace(**{key: _value(text) for key, text in pairs})
 
     @classmethod
     def from_settings(cls, settings: str, **overrides: Any) -> Features:
@@ -180,6 +212,16 @@ class Features(Plan):
 
     def _summary(self) -> dict[str, object]:
         return {key: value for key, value in self._info().items() if key != "n_mels"}
+
+
+def _value(text: str) -> Any:
+    """The reverse of `_setting`."""
+    if "," in text:
+        return np.array(text.split(","), np.float64)
+    for convert in (int, float):
+        with contextlib.suppress(ValueError):
+            return convert(text)
+    return {"true": True, "false": False, "none": None}.get(text, text)
 
 
 def _list_setting(key: str, values: Any) -> str:

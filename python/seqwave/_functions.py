@@ -269,7 +269,8 @@ def sequence_pool(x: Array | Ragged, pool_type: str, pad_value: float = 0) -> Ar
     """Reduces each sequence to one row: ragged `[M, K]` or dense `[S, T, K]` gives `[S, K]`.
 
     `pool_type` is "sum", "average", "sqrt", "max", "first", "last" or "std", which divides by
-    the length like NumPy's. An empty sequence gives `pad_value`.
+    the length like NumPy's. An empty sequence gives `pad_value`. Of a batch with two LoD levels,
+    the result is a Ragged with the first.
 
     >>> sequence_pool(Ragged(np.array([[1.0], [2.0], [4.0]]), [0, 2, 2, 3]), "sum", -1).tolist()
     [[3.0], [-1.0], [4.0]]

@@ -44,6 +44,14 @@ class Offsets:
         return _core.ragged(values, self._host_tensor, self._on_current_stream())
 
 
+class NestedOffsets(Offsets):
+    """Paddle's two levels of LoD. `outer` groups the sequences, as these group the rows."""
+
+    __slots__ = ("outer",)
+
+    outer: Offsets
+
+
 def from_lengths(name: str, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
     if (lengths < 0).any():
         first = int(np.argmax(lengths < 0))

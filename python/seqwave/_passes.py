@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from seqwave import _core
 from seqwave._arrays import Constant, Operand, adopt, allocate, framework_of
 from seqwave._frameworks import CPU, Array
-from seqwave._offsets import Offsets, from_lengths
+from seqwave._offsets import NestedOffsets, Offsets, from_lengths
 from seqwave._operator import Operator
 from seqwave._options import Length
 from seqwave._ragged import Ragged
@@ -37,6 +37,12 @@ def _prepare(
     operator: Operator, x: Array | Ragged, arrays: Arrays
 ) -> tuple[_core.Plan, Operand, dict[str, _core.Tensor]]:
     """The plan for this call, its input, and the tensors that the run takes, by role."""
+    if (
+        isinstance(x, Ragged)
+        and isinstance(x._offsets, NestedOffsets)
+        and not operator.table.reduces
+    ):
+        raise ValueError(f"x has 2 LoD levels, but {operator.table.name} takes one")
     values, tensor = _view("x", x)
     tensors = {"input": tensor}
     if not arrays:
@@ -151,6 +157,16 @@ def backward_uses_output(operator: Operator, x: Array | Ragged, arrays: Arrays) 
     return _core.backward_uses_output(_prepare(operator, x, arrays)[0])
 
 
+def _array(operator: Operator, arrays: Arrays, role: str) -> Array:
+    """The call's own, or else the plan's."""
+    if role in arrays:
+        return arrays[role]
+    option, constants = operator.table.arrays.get(role), operator.constants or {}
+    if option is None or not option.has_gradient or option.key not in constants:
+        raise ValueError(f"wrt has {role!r}, but this plan has no such array with a gradient")
+    return constants[option.key].values
+
+
 def backward(
     operator: Operator,
     x: Array | Ragged,
@@ -170,7 +186,7 @@ def backward(
         _, tensors["output"] = _view("output", output)
     gradients = {}
     for role in wanted:
-        shape = tuple((values.array if role == "input" else arrays[role]).shape)
+        shape = tuple((values.array if role == "input" else _array(operator, arrays, role)).shape)
         gradients[role], tensor = allocate(values.framework, shape, values.dtype, values.device)
         ragged = role == "input" and isinstance(x, Ragged)
         tensors[f"grad_{role}"] = x._offsets.attach(tensor) if ragged else tensor

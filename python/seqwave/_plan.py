@@ -1,8 +1,9 @@
 """The class Plan, which serves any operator and is the base of the plans with own names."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from seqwave import _core
+from seqwave import _core, _passes
 from seqwave._arrays import Constant
 from seqwave._dispatch import apply
 from seqwave._frameworks import CPU, Array
@@ -52,6 +53,30 @@ class Plan:
     def __call__(self, x: Batch, out: Array | Ragged | None = None) -> Batch:
         """The result for `x`, written to `out` if that is given."""
         return apply(self._operator, x, {}, self._length, out)
+
+    def backward(
+        self, grad_output: Array | Ragged, x: Batch, wrt: str | Sequence[str] = "input"
+    ) -> Any:
+        """The gradient of `x`, given that of `self(x)`. Nothing is recorded.
+
+        `wrt` may also name one of the plan's arrays, such as "weight", or be several names, which
+        give a tuple. The gradient of a ragged `x` is ragged.
+
+        >>> plan = Plan("mirror_pad", paddings=[[2, 0]])
+        >>> plan.backward(np.ones(5), np.zeros(3)).tolist()
+        [1.0, 2.0, 2.0]
+        """
+        if (
+            isinstance(x, Ragged)
+            and self._operator.table.reduces
+            and isinstance(grad_output, Ragged)
+        ):
+            grad_output = grad_output.values
+        roles = [wrt] if isinstance(wrt, str) else list(wrt)
+        found = _passes.backward(self._operator, x, {}, grad_output, roles)
+        if isinstance(x, Ragged) and "input" in found:
+            found["input"] = Ragged._of(found["input"], x._offsets)
+        return found[wrt] if isinstance(wrt, str) else tuple(found[role] for role in roles)
 
     def stream(self) -> Stream:
         """A new stream, which takes one sequence in chunks."""

@@ -35,19 +35,13 @@ def plot(features: Array, plan: Features, ax: Any = None) -> Any:
     if not isinstance(plan, Features):
         raise TypeError(f"plan is {plan!r}, but must be the Features that computed them")
     values = _time_last(features, plan)
-    settings = dict(line.split("=", 1) for line in plan.settings.splitlines() if "=" in line)
-
-    def count(key: str) -> int:
-        """0 for none, and for a key that the settings' version lacks."""
-        return int(settings.get(key, "0").replace("none", "0"))
-
-    has_bands = not count("n_mfcc") and plan.bands == (count("n_mels") or plan.n_fft // 2 + 1)
-    has_bins = has_bands and not count("n_mels")
-    in_decibels = has_bands and settings["log"] == "none"
+    s = plan._options()
+    has_bands = not s.n_mfcc and plan.bands == (s.n_mels or s.n_fft // 2 + 1)
+    has_bins, in_decibels = has_bands and not s.n_mels, has_bands and not s.log
     if in_decibels:
-        values = 20 / float(settings["power"]) * np.log10(np.maximum(values, 1e-30))
+        values = 20 / s.power * np.log10(np.maximum(values, 1e-30))
         values = np.maximum(values, np.nanmax(values) - 80)
-    hop = plan.hop_length * (count("stack_step") or count("stack_frames") or 1)
+    hop = s.hop_length * (s.stack_step or s.stack_frames)
     height = plan.sample_rate / plan.n_fft if has_bins else 1
     extent = (
         0,
@@ -60,6 +54,6 @@ def plot(features: Array, plan: Features, ax: Any = None) -> Any:
     image = ax.imshow(values, aspect="auto", origin="lower", extent=extent, cmap="magma")
     ax.set_xlabel("time (s)")
     ax.set_ylabel("frequency (Hz)" if has_bins else "mel band" if has_bands else "coefficient")
-    is_db = in_decibels or (has_bands and settings["log"] == "db")
+    is_db = in_decibels or (has_bands and s.log.endswith("db"))
     ax.figure.colorbar(image, ax=ax, label="dB" if is_db else "log value" if has_bands else "value")
     return ax

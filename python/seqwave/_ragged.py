@@ -14,7 +14,7 @@ from seqwave import _arrow, _core, _padded
 from seqwave._arrays import adopt, host_integers, untracked
 from seqwave._frameworks import CPU, Array
 from seqwave._not_an_array import NotAnArray
-from seqwave._offsets import Offsets, from_lengths
+from seqwave._offsets import NestedOffsets, Offsets, from_lengths
 from seqwave._options import integer
 from seqwave._warnings import warn
 
@@ -43,9 +43,11 @@ class Ragged(NotAnArray):
             self._values, self._offsets = values, offsets
             return
         framework, self._values = adopt("values", values)
-        if isinstance(offsets, list | tuple) and len(offsets) > 1 and isinstance(offsets[0], list):
-            raise ValueError(f"offsets has {len(offsets)} LoD levels, but must have one")
-        host = host_integers("offsets", offsets)
+        listed = isinstance(offsets, list | tuple) and offsets and isinstance(offsets[0], list)
+        levels = list(offsets) if listed else [offsets]
+        if len(levels) > 2:
+            raise ValueError(f"offsets has {len(levels)} LoD levels, but may have at most two")
+        host = host_integers("offsets", levels[-1])
         if host.ndim == 2 and len(host) == 1:
             host = host[0]
         if host.ndim != 1 or not host.size:
@@ -53,8 +55,15 @@ class Ragged(NotAnArray):
                 f"offsets has shape {list(host.shape)}, but must be [sequences + 1], "
                 "or one LoD level of that shape"
             )
-        self._offsets = Offsets(host, framework, framework.device(self._values))
+        kind = NestedOffsets if len(levels) > 1 else Offsets
+        self._offsets = kind(host, framework, framework.device(self._values))
         _core.check(self._offsets.attach(_core.tensor(tuple(self._values.shape), "uint8")))
+        if isinstance(self._offsets, NestedOffsets):
+            outer = Offsets(
+                host_integers("offsets", levels[0]), framework, framework.device(self._values)
+            )
+            _core.check(outer.attach(_core.tensor((len(self),), "uint8")))
+            self._offsets.outer = outer
 
     @classmethod
     def _of(cls, values: Array, offsets: Offsets) -> Ragged:
@@ -72,6 +81,14 @@ class Ragged(NotAnArray):
         return self._offsets.host
 
     @property
+    def lod(self) -> list[list[int]]:
+        """The offsets as Paddle lists them. Only `sequence_pool` takes a batch of two levels."""
+        outer = (
+            [self._offsets.outer.host.tolist()] if isinstance(self._offsets, NestedOffsets) else []
+        )
+        return [*outer, self.offsets.tolist()]
+
+    @property
     def lengths(self) -> NDArray[np.int64]:
         """`[S]`, always a NumPy array."""
         return np.diff(self.offsets)
@@ -87,7 +104,9 @@ class Ragged(NotAnArray):
         alike = type(values) is type(old) and values.shape[:1] == old.shape[:1]
         if alike and getattr(values, "device", None) == getattr(old, "device", None):
             return Ragged._of(values, self._offsets)
-        return Ragged(values, self.offsets)
+        return Ragged(
+            values, self.lod if isinstance(self._offsets, NestedOffsets) else self.offsets
+        )
 
     def to(self, *arguments: Any, **options: Any) -> Ragged:
         """`Tensor.to` on the values, which must be a torch tensor."""
@@ -129,7 +148,7 @@ class Ragged(NotAnArray):
             raise IndexError(f"index is {index}, but the batch has {len(self)} sequences")
         index %= len(self)
         values, offsets = self._values, self.offsets
-        if getattr(values, "requires_grad", False):
+        if getattr(values, "requires_grad", False) and not hasattr(values, "stop_gradient"):
             from seqwave.torch._sequences import Sequences
 
             if Sequences.serves(values):
@@ -143,6 +162,8 @@ class Ragged(NotAnArray):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # torch.load refuses NumPy arrays by default, so a tensor's offsets are saved as a list.
+        if isinstance(self._offsets, NestedOffsets):
+            return Ragged, (self._values, self.lod)
         in_numpy = isinstance(self._values, np.ndarray)
         return Ragged, (self._values, self.offsets if in_numpy else self.offsets.tolist())
 
@@ -199,6 +220,13 @@ class Ragged(NotAnArray):
             raise ValueError(f"length is {length}, but must not be negative")
         _padded.check_room(lengths, length)
         return _padded.pad(framework, values, lengths, length, fill)
+
+    @classmethod
+    def from_lod_tensor(cls, tensor: Any) -> Ragged:
+        """A copy of a Paddle `LoDTensor`, with its one or two levels."""
+        if not (lod := tensor.lod()):
+            raise ValueError("the tensor has no LoD")
+        return cls(np.array(tensor), lod)
 
     @classmethod
     def from_arrow(cls, list_array: Any) -> Ragged:

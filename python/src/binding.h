@@ -33,6 +33,7 @@ const sqw_tensor *stand_in_chunk(const sqw_plan *plan);
 
 /* The pair (dtype, shape). */
 PyObject *describe_tensor(const sqw_tensor *tensor);
+PyObject *describe_scalar(const sqw_value *value); /* None for an array or pairs */
 
 /* Converters for PyArg_ParseTuple's "O&". What they point to lasts as long as the argument. */
 int to_plan(PyObject *object, void *plan);              /* const sqw_plan * */

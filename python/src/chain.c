@@ -44,6 +44,49 @@ static PyObject *describe_chain(PyObject *Py_UNUSED(module), PyObject *capsule)
                          sqw_plan_traits(plan) & SQW_REDUCES ? Py_True : Py_False);
 }
 
+/* An array is its type and shape, and a copy of its bytes. Pairs are bytes of int64. */
+static PyObject *describe_value(const sqw_value *value)
+{
+    if (value->type == SQW_VALUE_ARRAY)
+        return Py_BuildValue("NN", describe_tensor(value->array),
+                             PyBytes_FromStringAndSize(value->array->data,
+                                                       (Py_ssize_t)sqw_tensor_bytes(value->array)));
+    if (value->type == SQW_VALUE_PAIRS)
+        return PyBytes_FromStringAndSize((const char *)value->pairs,
+                                         value->integer * (Py_ssize_t)sizeof(int64_t[2]));
+    return describe_scalar(value);
+}
+
+/* Takes over `item`. */
+static void append(PyObject **list, PyObject *item)
+{
+    if (!item || PyList_Append(*list, item))
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
+static PyObject *describe_steps(const sqw_plan *plan)
+{
+    const sqw_operator_info *op = sqw_plan_operator(plan);
+    PyObject *options = PyList_New(0), *steps = PyList_New(0);
+    for (int i = 0; options && sqw_option_at(op, i); i++) {
+        const char *key = sqw_option_at(op, i)->key;
+        append(&options, Py_BuildValue("sN", key, describe_value(sqw_plan_option(plan, key))));
+    }
+    if (options && strcmp(op->name, "sum") == 0)
+        append(&options,
+               Py_BuildValue("sN", "scale", describe_value(sqw_plan_option(plan, "scale"))));
+    for (int i = 0; options && steps && sqw_chain_step(plan, i); i++)
+        append(&steps, describe_steps(sqw_chain_step(plan, i)));
+    return Py_BuildValue("sNN", op->name, options, steps);
+}
+
+static PyObject *describe_plan(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    const sqw_plan *plan;
+    return to_plan(capsule, &plan) ? describe_steps(plan) : NULL;
+}
+
 static PyObject *write_chain(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     const sqw_plan *plan;
@@ -88,6 +131,7 @@ static PyObject *load_chain(PyObject *Py_UNUSED(module), PyObject *args)
 PyMethodDef chain_functions[] = {
     {"chain", create_chain, METH_VARARGS, NULL},
     {"describe_chain", describe_chain, METH_O, NULL},
+    {"describe_plan", describe_plan, METH_O, NULL},
     {"write_chain", write_chain, METH_O, NULL},
     {"read_chain", read_chain, METH_O, NULL},
     {"load_chain", load_chain, METH_VARARGS, NULL},

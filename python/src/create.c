@@ -12,7 +12,7 @@ static PyObject *has_flag(uint32_t flags, uint32_t flag)
     return flags & flag ? Py_True : Py_False;
 }
 
-static PyObject *describe_default(const sqw_value *value)
+PyObject *describe_scalar(const sqw_value *value)
 {
     switch (value->type) {
     case SQW_VALUE_INTEGER:
@@ -35,7 +35,7 @@ static PyObject *describe_option(const sqw_option_info *option)
     const uint32_t flags = option->flags;
     return Py_BuildValue(
         "{ss ss ss sN ss sO sO sO sO}", "key", option->key, "help", option->help, "type",
-        type_names[option->type], "default", describe_default(&option->default_value), "role",
+        type_names[option->type], "default", describe_scalar(&option->default_value), "role",
         option->role ? option->role : option->key, "required", has_flag(flags, SQW_OPTION_REQUIRED),
         "nullable", has_flag(flags, SQW_OPTION_NULLABLE), "per_run",
         has_flag(flags, SQW_OPTION_PER_RUN), "has_gradient",

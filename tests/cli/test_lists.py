@@ -45,7 +45,8 @@ def outputs():
         ("l.csv", 'in/a.wav|one|"Hi, there\nin/b, c.wav|two|x\n', "--path-column 1 --id-column 2"),
         (
             "l.json",
-            '{"id": "one", "audio_filepath": "in/a.wav", "words": [{"w": "]\\""}], "offset": null}\n'
+            '{"id": "one", "audio_filepath": "in/a.wav", '
+            '"words": [{"w": "]\\""}], "offset": null}\n'
             '{"audio_filepath": "in\\/b, c.wav", "duration": 0.25, "id": "two"}\n',
             "",
         ),

@@ -15,6 +15,10 @@ from collections.abc import Callable, Iterator
 MODULES = [
     "seqwave",
     "seqwave.compat",
+    "seqwave.compat.librosa",
+    "seqwave.compat.librosa.feature",
+    "seqwave.compat.torchaudio",
+    "seqwave.compat.torchaudio.kaldi",
     "seqwave.onnx",
     "seqwave.ops",
     "seqwave.torch",

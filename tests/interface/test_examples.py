@@ -45,15 +45,19 @@ def test_c_example(code, compile_c, run, tmp_path):
     assert run(compile_c(source)) == 0
 
 
-@pytest.mark.parametrize("code", list(fenced("python")))
-def test_python_example(code, run, tmp_path):
-    """One that needs only NumPy runs where there is nothing else to lean on."""
+def python_for(code):
+    """A program that needs only NumPy runs where there is nothing else to lean on."""
     modules = set(re.findall(r"^\s*(?:import|from) ([\w.]+)", code, re.MULTILINE))
     light = {"seqwave", "seqwave.compat", "numpy", *sys.stdlib_module_names}
-    python = ROOT / (".venv-test" if modules <= light else ".venv-peers") / "bin/python"
+    name = min(modules & {"mindspore", "paddle"}, default="test" if modules <= light else "peers")
+    return ROOT / f".venv-{name}/bin/python"
+
+
+@pytest.mark.parametrize("code", list(fenced("python")))
+def test_python_example(code, run, tmp_path):
     script = tmp_path / "example.py"
     script.write_text(code)
-    assert run(python, script) == 0
+    assert run(python_for(code), script) == 0
 
 
 @pytest.mark.parametrize("code", [b for b in fenced("sh") if b.values[0].startswith("seqwave ")])
@@ -75,7 +79,7 @@ def test_commands(code, prefix, run, tmp_path):
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
 def test_example_script(script, run):
     briefly = ["--epochs=2"] if '"--epochs"' in script.read_text() else []
-    assert run(ROOT / ".venv-peers/bin/python", script, *briefly) == 0
+    assert run(python_for(script.read_text()), script, *briefly) == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -20,7 +20,7 @@ def test_docstring_examples():
     names = {"np": np} | {name: getattr(sw, name) for name in sw.__all__}
     attempted = 0
     for _, name, is_package in [(None, "__init__", False), *pkgutil.iter_modules(sw.__path__)]:
-        if is_package:
+        if (is_package and name != "compat") or name in ("mindspore", "paddle"):
             continue  # these need more than NumPy
         module = sw if name == "__init__" else importlib.import_module(f"seqwave.{name}")
         result = doctest.testmod(module, globs=names | vars(module))

@@ -71,7 +71,8 @@ def test_offsets_of_any_integer_type(dtype):
         ([0, 3], ValueError, r"offsets\[1\] is 3"),
         ([], ValueError, "shape"),
         (4, ValueError, "shape"),
-        ([[0, 2], [0, 3, 4]], ValueError, "2 LoD levels"),
+        ([[0, 1], [0, 2], [0, 3, 4]], ValueError, "3 LoD levels"),
+        ([[0, 3], [0, 3, 4]], ValueError, r"offsets\[1\] is 3"),
         ([0, 2**63], ValueError, "int64"),
         ([0, 2**70], ValueError, "int64"),
         ([0.0, 4.0], TypeError, "integers"),
@@ -243,3 +244,16 @@ def test_equally_long_clips_with_a_channel_axis_warn(channels):
 def test_from_padded_gives_contiguous_values():
     padded = np.ones((2, 80, 2000), np.float32).transpose(0, 2, 1)
     assert sw.Ragged.from_padded(padded, [2000, 1000]).values.flags.c_contiguous
+
+
+def test_two_levels_of_lod():
+    lod = [[0, 1, 3], [0, 2, 3, 6]]
+    batch = pickle.loads(pickle.dumps(sw.Ragged(np.arange(6.0)[:, None], lod)))
+    assert batch.with_values(-batch.values).lod == lod
+    sentences = sw.sequence_pool(batch, "sum")
+    assert (sentences.values.tolist(), sentences.lod) == ([[1], [2], [12]], lod[:1])
+    assert sw.sequence_pool(sentences, "max").tolist() == [[1], [12]]
+    gradient = sw.Plan("sequence_pool", pool_type="sum").backward(sentences, batch)
+    assert (gradient.values.ravel().tolist(), gradient.lod) == ([1, 1, 2, 12, 12, 12], lod)
+    with pytest.raises(ValueError, match="2 LoD levels"):
+        sw.sequence_conv(batch, np.ones((3, 1, 1)))

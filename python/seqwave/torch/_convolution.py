@@ -8,11 +8,13 @@ import torch
 
 import seqwave as sw
 from seqwave import _options, compat
+from seqwave._convolution import PAD_MODES, pads_of
 from seqwave._frameworks import Array
 from seqwave._operator import Operator
 from seqwave._passes import values_of
 from seqwave._ragged import Batch
 from seqwave._tables import TABLES
+from seqwave._warnings import warn
 from seqwave.torch._modules import describe
 from seqwave.torch._probing import probe_conv1d
 
@@ -82,7 +84,7 @@ class SequenceConv(torch.nn.Module):
         trainable = _options.flag("padding_trainable", padding_trainable)
         if trainable and options["pad_mode"] != "constant":
             raise ValueError(f"pad_mode is {pad_mode!r}, but padding_trainable needs 'constant'")
-        rows = self._padding_rows() if trainable else 0
+        rows = sum(max(pad, 0) for pad in self._pads()) if trainable else 0
         self.register_parameter("weight", parameter(True, *shape))
         self.register_parameter("bias", parameter(bias_attr is not False, filters))
         self.register_parameter("padding_data", parameter(trainable, rows, channels))
@@ -91,11 +93,8 @@ class SequenceConv(torch.nn.Module):
         if self.bias is not None:
             _initialise("bias_attr", bias_attr, self.bias)
 
-    def _padding_rows(self) -> int:
-        reach = (self.filter_size - 1) * self._options["dilation"]
-        start, end = self._options.get("padding_start"), self._options.get("padding_end")
-        start = -((reach + 1) // 2) if start is None else start
-        return int(max(0, -start) + max(0, start + reach if end is None else end))
+    def _pads(self) -> tuple[int, int]:
+        return pads_of(self.filter_size, self._options)
 
     def reset_parameters(self) -> None:
         """Paddle's default initialisation, from torch's random numbers."""
@@ -135,6 +134,48 @@ class SequenceConv(torch.nn.Module):
         weight = found.weight.permute(2, 1, 0).flatten(0, 1)
         copy_parameters(layer, conv, {"weight": weight, "bias": found.bias})
         return layer
+
+    def _taps(self) -> Array:
+        return self.weight.detach().view(self.filter_size, -1, self.num_filters)
+
+    def to_plan(self) -> sw.SequenceConv:
+        """A plan with a copy of the layer's present arrays, for streams, chains and export."""
+        bias, rows = (None if p is None else p.detach() for p in (self.bias, self.padding_data))
+        return sw.SequenceConv(self._taps(), bias, padding_data=rows, **self._options)
+
+    def to_conv1d(self) -> Any:
+        """A `torch.nn.Conv1d` with a copy of the weights, which takes `[K, T]`.
+
+        It has no activation, so apply the layer's `act` after it. Padding that a `Conv1d` cannot
+        have is an error.
+        """
+        options, (before, after) = self._options, self._pads()
+        modes = {ours: theirs for theirs, ours in PAD_MODES.items()}
+        reach = (self.filter_size - 1) * options["dilation"]
+        is_same = (before, after) == (reach // 2, reach - reach // 2) and options["stride"] == 1
+        mode = modes.get(options["pad_mode"].lower())
+        if self.padding_data is not None or not mode or not (before == after >= 0 or is_same):
+            raise ValueError(
+                f"the layer pads by {before} and {after} rows of "
+                f"{options['pad_mode'] if self.padding_data is None else 'padding_data'}, "
+                "which a Conv1d cannot do; use to_plan()"
+            )
+        if options.get("act"):
+            warn(f"a Conv1d has no activation, so apply {options['act']} after it")
+        conv = torch.nn.Conv1d(
+            self.channels,
+            self.num_filters,
+            self.filter_size,
+            options["stride"],
+            before if before == after else "same",
+            options["dilation"],
+            options["groups"],
+            self.bias is not None,
+            mode,
+            device="meta",
+        )
+        copy_parameters(conv, self, {"weight": self._taps().permute(2, 1, 0), "bias": self.bias})
+        return conv
 
     def forward(self, x: Batch) -> Batch:
         if (shape := values_of(x).shape) and shape[-1] != self.channels:

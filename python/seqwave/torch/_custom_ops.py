@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import torch
 
@@ -19,6 +19,7 @@ from seqwave._frameworks import Array
 from seqwave._offsets import Offsets
 from seqwave._operator import Operator
 from seqwave._ragged import Ragged
+from seqwave._recorded import refuse_second_derivative
 from seqwave._tables import TABLES, Table
 from seqwave.torch import _framework, _schemas, _shapes
 
@@ -150,12 +151,6 @@ def _differentiate(table: Table, ctx: Any, grad: Array, _: Array) -> tuple[Array
     backward = getattr(torch.ops.seqwave, f"{table.name}_backward").default
     gradients = dict(zip(wanted, backward(grad, output, offsets, roles, *arguments), strict=True))
     return tuple(map(gradients.get, range(len(needed))))
-
-
-def refuse_second_derivative(table: Table, *_: object) -> NoReturn:
-    raise RuntimeError(
-        f"seqwave's {table.name} has no second derivative, so its gradient cannot be differentiated"
-    )
 
 
 def _register(table: Table) -> Any:

@@ -84,12 +84,7 @@ class Features(torch.nn.Module):
 
     def __init__(self, preset: str | sw.Features, **overrides: Any) -> None:
         super().__init__()
-        if not isinstance(preset, sw.Features):
-            self.plan = sw.Features(preset, **overrides)
-        elif overrides:
-            self.plan = sw.Features.from_settings(preset.settings, **overrides)
-        else:
-            self.plan = preset
+        self.plan = sw.Features._of(preset, overrides)
 
     def forward(self, x: Batch, *, sample_rate: int | None = None) -> Batch:
         return self.plan(x, sample_rate=sample_rate)
@@ -97,7 +92,7 @@ class Features(torch.nn.Module):
     def _apply(self, convert: Any, recurse: bool = True) -> Any:
         before = getattr(torch, self.plan.dtype)
         if (after := convert(torch.empty(0, dtype=before, device="cpu")).dtype) != before:
-            self.plan = self.plan._with_dtype(after)
+            self.plan = self.plan._with_settings({"dtype": after})
         return super()._apply(convert, recurse)
 
     def extra_repr(self) -> str:

@@ -6,6 +6,7 @@ dispatcher, which would cost more than the transform of a short clip.
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,15 @@ def apply(
     if tracked:
         _check_gradients(tracked[0], operator.table, values, arrays, out)
     intercepted = _is_intercepted()
+    if (
+        intercepted
+        and recordable
+        and "torch.onnx" in sys.modules
+        and torch.onnx.is_in_onnx_export()
+    ):
+        from seqwave.torch._onnx import decompose
+
+        return decompose(operator, x, arrays, length)
     if tracked and not intercepted and _framework.runs_eagerly(values, *arrays.values()):
         return _eager.record(operator, x, arrays, length)
     if recordable and (tracked or intercepted or values.is_meta):
