@@ -27,17 +27,21 @@ class Offsets:
         """The device's copy of the offsets, uploaded again if the current stream has changed.
 
         An allocator may reuse memory once its own stream is done with it, so a copy is safe to read
-        only on the stream that allocated it.
+        only on the stream that allocated it. A captured graph gets a copy of its own, which only
+        its replays fill.
         """
         if self._gpu is None:
             return None
         framework, device = self._gpu
         stream, copy = framework.stream(device), self._device_copy
-        if copy is None or copy[0] != stream:
-            _, tensor = allocate(framework, self.host.shape, "int64", device)
-            _core.upload_offsets(self._host_tensor, tensor, stream)
-            copy = self._device_copy = (stream, tensor)
-        return copy[1]
+        is_captured = framework.is_capturing(device)
+        if copy is not None and copy[0] == stream and not is_captured:
+            return copy[1]
+        _, tensor = allocate(framework, self.host.shape, "int64", device)
+        _core.upload_offsets(self._host_tensor, tensor, stream)
+        if not is_captured:
+            self._device_copy = (stream, tensor)
+        return tensor
 
     def attach(self, values: _core.Tensor) -> _core.Tensor:
         """`values` with these offsets, as a ragged tensor."""

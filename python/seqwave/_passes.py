@@ -20,6 +20,9 @@ from seqwave._warnings import warn_of_input
 Arrays: TypeAlias = Mapping[str, Array]
 """The arrays of one call other than its input, by role, such as "weight"."""
 
+_CAPTURED: set[_core.Plan] = set()
+"""Plans of the cache that a CUDA graph reads. Nothing tells when a graph ends, so they stay."""
+
 
 def values_of(x: Array | Ragged) -> Array:
     return x.values if isinstance(x, Ragged) else x
@@ -62,10 +65,20 @@ def _prepare(
     return plan, values, tensors
 
 
-def _run(plan: _core.Plan, tensors: dict[str, _core.Tensor], x: Operand, backward: bool) -> None:
+def _run(
+    operator: Operator,
+    plan: _core.Plan,
+    tensors: dict[str, _core.Tensor],
+    x: Operand,
+    backward: bool,
+) -> None:
     if x.device == CPU:
         _core.run(plan, tensors, backward)
         return
+    if not x.framework.is_capturing(x.device):
+        _core.destroy_dropped_plans()
+    elif operator.constants is None:
+        _CAPTURED.add(plan)
     # The framework's allocator reuses freed memory in stream order, so the workspace, like any
     # other temporary, can be dropped as soon as the run is enqueued.
     if size := _core.workspace_size(plan, tensors, backward):
@@ -140,7 +153,7 @@ def forward(
     if offsets and host is not None and host is not offsets.host:
         offsets = Offsets(host, values.framework, values.device)
     tensors["output"] = offsets.attach(output) if offsets else output
-    _run(plan, tensors, values, backward=False)
+    _run(operator, plan, tensors, values, backward=False)
 
     if out is not None:
         _, own = adopt("out", values_of(out))
@@ -190,5 +203,5 @@ def backward(
         gradients[role], tensor = allocate(values.framework, shape, values.dtype, values.device)
         ragged = role == "input" and isinstance(x, Ragged)
         tensors[f"grad_{role}"] = x._offsets.attach(tensor) if ragged else tensor
-    _run(plan, tensors, values, backward=True)
+    _run(operator, plan, tensors, values, backward=True)
     return gradients

@@ -136,12 +136,48 @@ PyObject *wrap_plan(sqw_status status, sqw_plan *plan)
     return capsule;
 }
 
+/* Destroying a GPU's plan waits for the GPU, which would spoil a graph's capture, and the garbage
+ * collector may run during one. So a dropped plan waits here until that is safe. */
+typedef struct gpu_plan {
+    sqw_plan *plan;
+    struct gpu_plan *next;
+} gpu_plan;
+
+static gpu_plan *dropped_plans;
+
+static void drop_gpu_plan(PyObject *capsule)
+{
+    gpu_plan *dropped = PyCapsule_GetContext(capsule);
+    dropped->next = dropped_plans;
+    dropped_plans = dropped;
+}
+
+static PyObject *destroy_dropped_plans(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    for (gpu_plan *dropped; (dropped = dropped_plans); PyMem_Free(dropped)) {
+        dropped_plans = dropped->next;
+        sqw_plan_destroy(dropped->plan);
+    }
+    Py_RETURN_NONE;
+}
+
 static PyObject *new_plan(const char *name, const sqw_value *values, int count, sqw_device device)
 {
     sqw_plan *plan = NULL;
     sqw_status status;
     WITHOUT_GIL(status, sqw_plan_create(name, values, count, device, &plan));
-    return wrap_plan(status, plan);
+    PyObject *capsule = wrap_plan(status, plan);
+    if (!capsule || device.kind == SQW_CPU)
+        return capsule;
+    gpu_plan *kept = PyMem_Malloc(sizeof *kept);
+    if (!kept) {
+        Py_DECREF(capsule);
+        return PyErr_NoMemory();
+    }
+    kept->plan = plan;
+    PyCapsule_SetContext(capsule, kept);
+    PyCapsule_SetDestructor(capsule, drop_gpu_plan);
+    return capsule;
 }
 
 /* The values point into the dict of options, which must not change during the call. */
@@ -176,5 +212,6 @@ static PyObject *create(PyObject *Py_UNUSED(module), PyObject *args)
 PyMethodDef create_functions[] = {
     {"operators", operators, METH_NOARGS, NULL},
     {"create", create, METH_VARARGS, NULL},
+    {"destroy_dropped_plans", destroy_dropped_plans, METH_NOARGS, NULL},
     {0},
 };

@@ -132,7 +132,6 @@ static sqw_status check_device(const sqw_problem *problem, const sqw_feature_set
         bool is_set;
     } cpu_only[] = {
         {"use_energy", s->use_energy},
-        {"log_ref", s->log_ref},
         {"n_mfcc", s->n_mfcc},
         {"deltas", s->deltas},
         {"stack_frames", s->stack_frames > 1},

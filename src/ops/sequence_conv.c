@@ -141,8 +141,6 @@ static sqw_status read_modes(sqw_conv_problem *conv, const options_type *options
         return sqw_fail(SQW_UNSUPPORTED, "%s=%s is not available on CUDA",
                         conv->is_fast ? "algorithm" : "pad_mode",
                         conv->is_fast ? "fast" : sqw_pad_mode_names[conv->pad_mode]);
-    if (conv->base.device.kind == SQW_CUDA && conv->activation.kind == SQW_ACT_LOG_SOFTMAX)
-        return sqw_fail(SQW_UNSUPPORTED, "act=log_softmax is not available on CUDA");
     return check_zero_padding("padding_data", conv, options->padding_data);
 }
 

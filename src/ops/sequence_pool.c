@@ -21,8 +21,6 @@ static sqw_status init(sqw_problem *problem, void *given)
     problem->input_layout.axes = problem->output_layout.axes = SQW_AXES_WHOLE;
     pool->type = (sqw_pool_type)sqw_index_of(options->pool_type, type_names);
     pool->pad_value = options->pad_value;
-    if (problem->device.kind == SQW_CUDA && pool->type == SQW_POOL_STD)
-        return sqw_fail(SQW_UNSUPPORTED, "pool_type=std is not available on CUDA");
     return SQW_OK;
 }
 

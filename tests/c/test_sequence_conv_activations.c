@@ -241,8 +241,7 @@ static void softmax_takes_any_width_and_range(void **state)
 {
     (void)state;
     check_any_width_and_range((reference_activation){"softmax", NULL});
-    if (on_cpu())
-        check_any_width_and_range((reference_activation){"log_softmax", NULL});
+    check_any_width_and_range((reference_activation){"log_softmax", NULL});
 }
 
 int main(int argc, char **argv)

@@ -116,11 +116,6 @@ static void random_batches_match_the_definition(void **state)
 static void std_matches_its_definition_in_any_layout(void **state)
 {
     (void)state;
-    if (!on_cpu()) {
-        sqw_plan *plan;
-        assert_refused(try_create("std", 0, &plan), SQW_UNSUPPORTED, "pool_type=std");
-        return;
-    }
     const sqw_tensor *rows = tensor_of(SQW_FLOAT32, SHAPE(4, 1), VALUES(1e6 + 1, 1e6 + 5, 7, 7));
     assert_values(
         run_forward(pool_plan("std", 9), as_ragged(rows, OFFSETS(0, 2, 2, 4)), CONTIGUOUS), 0,

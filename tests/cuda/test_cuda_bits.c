@@ -111,7 +111,7 @@ static void random_recipes_agree(void **state)
     static const sqw_dtype results[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_FLOAT16, SQW_BFLOAT16};
     static const sqw_dtype samples[] = {SQW_FLOAT32, SQW_FLOAT64, SQW_INT16};
     for (int64_t round = 0; round < rounds(2000); round++) {
-        const typed_recipe r = {random_recipe(100, true), RANDOM_PICK(results)};
+        const typed_recipe r = {random_full_recipe(100, true), RANDOM_PICK(results)};
         const int64_t longest = r.settings.n_fft + 30 * r.settings.hop_length;
         assert_devices_agree(make_recipe, &r, random_ragged_clips(RANDOM_PICK(samples), longest));
     }
@@ -128,6 +128,8 @@ static void presets_agree_on_awkward_clips(void **state)
         {"nemo", NULL},
         {"nemo", "dtype=bfloat16\ndynamic_range=30"},
         {"librosa", "log=db"},
+        {"librosa", "log=db\nlog_ref=max"},
+        {"whisper", "log_ref=max\ndynamic_range=none\ndtype=float16"},
         {"librosa", "n_fft=1024\npower=1"},
         {"librosa", "n_fft=65536\nhop_length=2000\nclip_norm=per_bin\ndtype=float16"},
         {"torchaudio", "n_mels=0"},

@@ -45,9 +45,8 @@ static void what_only_the_cpu_has_is_refused_by_name(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"use_energy", "true"}, {"log_ref", "max"},    {"n_mfcc", "3"},
-        {"deltas", "1"},        {"stack_frames", "2"}, {"stack_step", "2"},
-        {"mean", "1"},          {"std", "2"},          {"pad_frames_to", "9"},
+        {"use_energy", "true"}, {"n_mfcc", "3"}, {"deltas", "1"}, {"stack_frames", "2"},
+        {"stack_step", "2"},    {"mean", "1"},   {"std", "2"},    {"pad_frames_to", "9"},
     };
     sqw_plan *plan;
     for (int64_t i = 0; i < COUNT(cases); i++) {

@@ -222,6 +222,17 @@ def test_autocast_computes_in_float32(kind, tracked):
         torch.testing.assert_close(*gradients, rtol=0, atol=0)
 
 
+def test_a_plans_arrays_become_tensors_once_under_autocast(monkeypatch):
+    plan, x, made = sw.SequenceConv(WEIGHT), dense(9, 2), []
+    from_numpy = torch.from_numpy
+    monkeypatch.setattr(torch, "from_numpy", lambda array: made.append(array) or from_numpy(array))
+    with torch.autocast("cpu", torch.bfloat16):
+        with torch.inference_mode():
+            first = plan(x.detach())
+        assert torch.equal(plan(x), first)
+    assert len(made) == 1
+
+
 def test_autocast_leaves_float64_alone():
     with torch.autocast("cpu", torch.bfloat16):
         assert sw.stft(dense(20).double(), 8).dtype == torch.complex128

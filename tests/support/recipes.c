@@ -121,6 +121,8 @@ static void draw_rows(recipe *r)
 recipe random_full_recipe(int64_t largest_n_fft, bool whole_clip)
 {
     recipe r = random_recipe(largest_n_fft, whole_clip);
+    if (whole_clip && r.log && one_in(4))
+        r.log_ref = "max";
     if (test_device().kind != SQW_CPU || one_in(3))
         return r;
     r.use_energy = one_in(3);
@@ -130,8 +132,6 @@ recipe random_full_recipe(int64_t largest_n_fft, bool whole_clip)
     if (r.n_mels && one_in(2))
         draw_cepstra(&r);
     draw_rows(&r);
-    if (whole_clip && r.log && one_in(4))
-        r.log_ref = "max";
     if (whole_clip && one_in(5)) {
         r.pad_frames_to = random_int(1, 30);
         r.pad_frames_value = 0.5;

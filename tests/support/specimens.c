@@ -157,8 +157,6 @@ static const specimen specimens[] = {
 
 static bool runs_on_cuda(const specimen *self)
 {
-    if (self->create == create_sequence_pool)
-        return strcmp(self->choice, "std") != 0;
     return self->create != create_resample && self->create != create_cepstra &&
            self->create != create_activation && self->create != create_conv_transpose &&
            self->create != create_norm;

@@ -43,6 +43,9 @@ class Framework(Protocol):
     def stream(self, device: int) -> int:
         """The address of the current stream on a CUDA device."""
 
+    def is_capturing(self, device: int) -> bool:
+        """Whether that stream's work is being captured in a CUDA graph."""
+
     def to_host(self, x: Array) -> NDArray[Any]:
         """A plain array in NumPy, shared if it can be. bfloat16 may come as 16-bit integers."""
 

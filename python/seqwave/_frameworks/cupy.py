@@ -25,7 +25,8 @@ def needs_gradient(x: Array) -> bool:
 
 
 def plain(name: str, x: Array) -> Array:
-    return x.copy() if any(stride % x.itemsize for stride in x.strides) else x
+    # CuPy's DLPack divides a stride as an unsigned number, so a negative one comes out huge.
+    return x.copy() if any(stride < 0 or stride % x.itemsize for stride in x.strides) else x
 
 
 def export(x: Array) -> object:
@@ -41,6 +42,11 @@ def empty(shape: tuple[int, ...], dtype: str, device: int) -> Array:
 def stream(device: int) -> int:
     with cupy.cuda.Device(device):
         return int(cupy.cuda.get_current_stream().ptr)
+
+
+def is_capturing(device: int) -> bool:
+    with cupy.cuda.Device(device):
+        return bool(cupy.cuda.get_current_stream().is_capturing())
 
 
 def to_host(x: Array) -> NDArray[Any]:

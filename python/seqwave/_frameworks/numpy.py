@@ -66,6 +66,10 @@ def stream(device: int) -> int:
     return 0
 
 
+def is_capturing(device: int) -> bool:
+    return False
+
+
 def to_host(x: Array) -> NDArray[Any]:
     return np.asarray(x)
 

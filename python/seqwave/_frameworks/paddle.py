@@ -45,6 +45,10 @@ def stream(device: int) -> int:
     return 0
 
 
+def is_capturing(device: int) -> bool:
+    return False
+
+
 def to_host(x: Array) -> NDArray[Any]:
     return np.from_dlpack(x.detach())
 

@@ -103,6 +103,11 @@ def stream(device: int) -> int:
     return int(torch.cuda.current_stream(device).cuda_stream)
 
 
+def is_capturing(device: int) -> bool:
+    with torch.cuda.device(device):
+        return bool(torch.cuda.is_current_stream_capturing())
+
+
 def to_host(x: Array) -> NDArray[Any]:
     x = x.detach()
     return np.asarray((x.view(torch.int16) if x.dtype is torch.bfloat16 else x).cpu().numpy())

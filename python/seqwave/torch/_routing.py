@@ -7,6 +7,7 @@ dispatcher, which would cost more than the transform of a short clip.
 from __future__ import annotations
 
 import sys
+import weakref
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,9 @@ from seqwave._ragged import Ragged
 from seqwave._tables import Table
 from seqwave.torch import _eager, _framework, _schemas
 from seqwave.torch._custom_ops import CUSTOM_OPS, check_constants
+
+_UPLOADED: weakref.WeakKeyDictionary[Operator, dict[Any, dict[str, Array]]]
+_UPLOADED = weakref.WeakKeyDictionary()
 
 
 class _TensorOffsets(Offsets):
@@ -59,12 +63,7 @@ def apply(
     if tracked:
         _check_gradients(tracked[0], operator.table, values, arrays, out)
     intercepted = _is_intercepted()
-    if (
-        intercepted
-        and recordable
-        and "torch.onnx" in sys.modules
-        and torch.onnx.is_in_onnx_export()
-    ):
+    if intercepted and recordable and _exports_to_onnx():
         from seqwave.torch._onnx import decompose
 
         return decompose(operator, x, arrays, length)
@@ -103,6 +102,15 @@ def _check_gradients(name: str, table: Table, values: Array, arrays: Arrays, out
             f"{name} requires a gradient, but x is of type {type(values).__name__}, and so would "
             "be the result; pass x as a torch tensor"
         )
+
+
+def _exports_to_onnx() -> bool:
+    """Traced, torch's own function always says no, and a refusal by name would be lost."""
+    return "torch.onnx" in sys.modules and bool(torch.onnx.is_in_onnx_export())
+
+
+# What torch.compiler.assume_constant_result does, without the seconds that its imports take.
+_exports_to_onnx._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def _is_intercepted() -> bool:
@@ -167,7 +175,22 @@ def offsets_tensor(batch: Ragged) -> Array:
 
 
 def _constants(operator: Operator, device: Any) -> dict[str, Array]:
-    """A plan's own arrays as tensors. Those that no run can bring are read on the host."""
+    """A plan's own arrays as tensors. Those that no run can bring are read on the host.
+
+    They are uploaded once, since a CUDA graph cannot capture an upload.
+    """
+    if not operator.constants:
+        return {}
+    if _framework.is_traced():
+        return _uploaded(operator, device)
+    kept = _UPLOADED.setdefault(operator, {})
+    if device not in kept:
+        with torch.inference_mode(False):  # so that a later call may save them for backward
+            kept[device] = _uploaded(operator, device)
+    return kept[device]
+
+
+def _uploaded(operator: Operator, device: Any) -> dict[str, Array]:
     tensors = {}
     for key, constant in (operator.constants or {}).items():
         tensor = torch.from_numpy(constant.values).view(getattr(torch, constant.dtype))

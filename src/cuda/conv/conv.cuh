@@ -41,7 +41,8 @@ struct array_view {
 
 /* The weights as one matrix, with row tap*padded_inputs + i and column group*padded_outputs + o.
  * For the tiled GEMM it is padded with zeros to whole chunks, steps and tiles. Groups with too
- * few outputs to fill a tile are convolved directly instead. */
+ * few outputs to fill a tile are convolved directly instead. A tiled matrix that fits a GPU has
+ * fewer than 2^31 rows. */
 struct packed_weights {
     sqw_dtype dtype;
     int64_t taps, groups, inputs, outputs; /* the last two of one group */
@@ -125,7 +126,8 @@ static inline sqw_dtype precision_of(sqw_dtype dtype)
 template <typename Real> sqw_status convolve(queue q, const conv_task &task);
 
 /* kernels/activations.cu. `at` is the activation's argument or result, and may be `to`. */
-template <typename Real> sqw_status apply_softmax(queue q, const sqw_batch &rows);
+template <typename Real>
+sqw_status apply_softmax(queue q, sqw_activation activation, const sqw_batch &rows);
 template <typename Real>
 sqw_status activation_backward(queue q, sqw_activation activation, const sqw_batch &at,
                                const sqw_batch &gradient, const sqw_batch &to);

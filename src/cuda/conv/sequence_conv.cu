@@ -141,8 +141,8 @@ sqw_status run_forward(const sqw_job *job, queue q, const conv_task &task)
     if (job->args.weight)
         SQW_TRY(pack(q, task.packed, weight_of(job)));
     SQW_TRY(IN_PRECISION(task.packed.dtype, convolve)(q, task));
-    return task.activation.kind == SQW_ACT_SOFTMAX
-               ? IN_PRECISION(task.packed.dtype, apply_softmax)(q, task.output)
+    return sqw_needs_whole_rows(task.activation)
+               ? IN_PRECISION(task.packed.dtype, apply_softmax)(q, task.activation, task.output)
                : SQW_OK;
 }
 

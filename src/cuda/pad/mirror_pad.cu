@@ -1,9 +1,6 @@
 /* mirror_pad on the GPU. Each word of the written tensor is gathered by one thread. */
+#include "cuda/pad/flat.cuh"
 #include "cuda/rows.cuh"
-
-extern "C" {
-#include "ops/mirror_pad.h"
-}
 
 namespace sqw
 {
@@ -106,7 +103,9 @@ template <bool RAGGED> DEVICE int64_t source_of(const pad_task &t, int a, int64_
                : 0;
 }
 
-template <typename Word, bool RAGGED> KERNEL(THREADS) copy_words(TASK(pad_task) t)
+template <typename Word, bool RAGGED>
+KERNEL(THREADS, RAGGED || sizeof(Word) > 4 ? 2 : 3)
+copy_words(TASK(pad_task) t)
 {
     const int last = t.geometry.rank - 1;
     const sqw_pad_axis &last_axis = t.geometry.axes[last];
@@ -144,6 +143,8 @@ template <typename Word, bool RAGGED> KERNEL(THREADS) copy_words(TASK(pad_task) 
 
 template <typename Word> sqw_status copy_in(queue q, pad_task t)
 {
+    if (flat_task flat; describe_flat(t.geometry, sizeof(Word), &flat))
+        return launch_flat<Word>(q, flat);
     const int64_t row_cells = t.sizes[t.geometry.rank - 1].value;
     t.cell = divisor_of(t.geometry.cell_bytes / (int64_t)sizeof(Word));
     t.row_words = row_cells * t.cell.value;
@@ -189,7 +190,7 @@ DEVICE bool next_reader(axis_counter *counters, int count, sqw_pad_mode mode, co
     return false;
 }
 
-template <typename Sum> KERNEL(THREADS) sum_readers(TASK(pad_task) t)
+template <typename Sum> KERNEL(THREADS, 4) sum_readers(TASK(pad_task) t)
 {
     const sqw_pad_geometry &g = t.geometry;
     const int64_t scalar_bytes = g.cell_bytes / t.cell.value;

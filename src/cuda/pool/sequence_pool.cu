@@ -59,15 +59,20 @@ DEVICE partial combined(sqw_pool_type type, partial a, partial b)
     return a_is_nan || a.value > b.value ? a : b;
 }
 
-/* The whole block calls this, and each thread gets its column's result. */
-DEVICE partial reduce(const pool_task &t, extent x)
+DEVICE double value_at(const pool_task &t, extent x, int64_t row)
+{
+    return sqw_read_scalar(x.data + row * t.geometry.time.strides[SQW_POOL_INPUT], t.dtype);
+}
+
+/* Combines term(value) over the rows. The whole block calls this, and each thread gets its column's
+ * result. */
+template <typename Term> DEVICE partial reduce(const pool_task &t, extent x, Term term)
 {
     partial *partials = (partial *)shared_memory;
     const int thread = (int)threadIdx.x;
     partial own = {t.type == SQW_POOL_MAX ? -(double)INFINITY : -0.0, INT64_MAX};
-    const int64_t stride = t.geometry.time.strides[SQW_POOL_INPUT];
     for (int64_t row = thread / t.width; x.data && row < x.length; row += THREADS / t.width)
-        own = combined(t.type, own, {sqw_read_scalar(x.data + row * stride, t.dtype), row});
+        own = combined(t.type, own, {term(value_at(t, x, row)), row});
     __syncthreads();
     partials[thread] = own;
     for (int half = THREADS / 2; half >= t.width; half /= 2) {
@@ -79,6 +84,24 @@ DEVICE partial reduce(const pool_task &t, extent x)
     }
     __syncthreads();
     return partials[thread % t.width];
+}
+
+DEVICE partial reduce(const pool_task &t, extent x)
+{
+    return reduce(t, x, [](double value) { return value; });
+}
+
+struct spread {
+    double mean, deviation;
+};
+
+/* The mean is found about the first value, so that a constant column has no deviation at all. */
+DEVICE spread spread_of(const pool_task &t, extent x)
+{
+    const double first = x.data ? value_at(t, x, 0) : 0, rows = (double)x.length;
+    const double mean = first + reduce(t, x, [&](double v) { return v - first; }).value / rows;
+    const double squares = reduce(t, x, [&](double v) { return (v - mean) * (v - mean); }).value;
+    return {mean, sqrt(squares / rows)};
 }
 
 DEVICE double divisor(sqw_pool_type type, int64_t rows)
@@ -96,7 +119,8 @@ KERNEL(THREADS) pool(TASK(pool_task) t)
             x.data += (x.length - 1) * t.geometry.time.strides[SQW_POOL_INPUT];
         if (t.type == SQW_POOL_FIRST || t.type == SQW_POOL_LAST)
             x.length = sqw_min(x.length, 1);
-        const double value = reduce(t, x).value;
+        const double value =
+            t.type == SQW_POOL_STD ? spread_of(t, x).deviation : reduce(t, x).value;
         if ((int)threadIdx.x < t.width && column < t.geometry.columns)
             sqw_write_scalar(column_of(t, SQW_POOL_OUTPUT, sequence, column).data, t.dtype,
                              x.length ? value / divisor(t.type, x.length) : t.pad_value);
@@ -110,8 +134,11 @@ KERNEL(THREADS) pool_backward(TASK(pool_task) t)
         const int64_t sequence = item / t.strips;
         const int64_t column = item % t.strips * t.width + threadIdx.x % t.width;
         const extent x = column_of(t, SQW_POOL_GRAD_INPUT, sequence, column);
-        const int64_t chosen = t.type == SQW_POOL_MAX
-                                   ? reduce(t, column_of(t, SQW_POOL_INPUT, sequence, column)).row
+        const bool reads_input = t.type == SQW_POOL_MAX || t.type == SQW_POOL_STD;
+        const extent input =
+            reads_input ? column_of(t, SQW_POOL_INPUT, sequence, column) : extent{};
+        const spread s = t.type == SQW_POOL_STD ? spread_of(t, input) : spread{};
+        const int64_t chosen = t.type == SQW_POOL_MAX     ? reduce(t, input).row
                                : t.type == SQW_POOL_FIRST ? 0
                                : t.type == SQW_POOL_LAST  ? x.length - 1
                                                           : -1;
@@ -119,9 +146,12 @@ KERNEL(THREADS) pool_backward(TASK(pool_task) t)
             continue;
         const char *given = column_of(t, SQW_POOL_OUTPUT, sequence, column).data;
         const double gradient = sqw_read_scalar(given, t.dtype) / divisor(t.type, x.length);
+        const double gain = s.deviation == 0 ? 0 : gradient / (s.deviation * (double)x.length);
         for (int64_t row = threadIdx.x / t.width; row < x.length; row += THREADS / t.width)
             sqw_write_scalar(x.data + row * stride, t.dtype,
-                             chosen < 0 || row == chosen ? gradient : 0);
+                             t.type == SQW_POOL_STD ? (value_at(t, input, row) - s.mean) * gain
+                             : chosen < 0 || row == chosen ? gradient
+                                                           : 0);
     }
 }
 

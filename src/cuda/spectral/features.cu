@@ -45,7 +45,7 @@ spectral_task take_features(sqw_arena *arena, const sqw_job *job)
     spectral_task task = take_task(arena, job, backward ? job->grad_output : job->output);
     task.clips = on_device(job->input);
     const sqw_recipe &recipe = task.recipe;
-    if (recipe.limits_range)
+    if (sqw_needs_peak(&recipe))
         task.peaks = sqw_arena_take(arena, task.clips.sequences, PEAK_BYTES);
     if (backward ? sqw_needs_whole_clip(&recipe) : recipe.normalises)
         task.summaries = (column_summary *)sqw_arena_take(arena, task.clips.sequences,
@@ -74,12 +74,14 @@ sqw_status forward(const sqw_job *job, queue q)
     sqw_arena arena = {job->shared, 0};
     spectral_task task = take_features(&arena, job);
     const sqw_dtype precision = transform_of(job)->precision;
-    if (task.recipe.normalises && task.frames.dtype != precision) {
+    if ((task.recipe.normalises || task.recipe.counts_from_peak) &&
+        task.frames.dtype != precision) {
         task.use = ONLY_FIND_PEAKS;
         if (task.peaks)
             SQW_TRY(first_pass(q, task, precision));
         task.use = FINISH_AND_STORE;
-        SQW_TRY(IN_PRECISION(precision, summarise_clips)(q, task));
+        if (task.recipe.normalises)
+            SQW_TRY(IN_PRECISION(precision, summarise_clips)(q, task));
         return IN_PRECISION(precision, compute_features)(q, task);
     }
     SQW_TRY(first_pass(q, task, precision));

@@ -62,8 +62,8 @@ static __host__ __device__ constexpr int info_bytes(int shift)
 struct column_summary {
     sqw_moments moments;
     sqw_statistics statistics;
-    double through_floor; /* backward: the gradient of the values that the floor replaced */
-    int64_t peak_frame;   /* backward: the first that holds the clip's peak, or -1 */
+    double to_peak;     /* backward: the column's share of the gradient of the clip's peak */
+    int64_t peak_frame; /* backward: the first that holds the clip's peak, or -1 */
 };
 
 /* What a pass over the frames does with their features. */
@@ -85,7 +85,7 @@ struct spectral_task : spectral_tables {
     int64_t run;      /* synthesis: the rows that a block takes at a time */
 
     feature_use use;
-    void *peaks;               /* [sequences], if the recipe limits the range */
+    void *peaks;               /* [sequences], if the recipe needs them */
     column_summary *summaries; /* [sequences][columns] */
 };
 

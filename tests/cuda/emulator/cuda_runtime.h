@@ -30,6 +30,16 @@ static inline unsigned __umulhi(unsigned a, unsigned b)
     return (unsigned)((uint64_t)a * b >> 32);
 }
 
+template <typename T> static T min(T a, T b)
+{
+    return a < b ? a : b;
+}
+
+template <typename T> static T max(T a, T b)
+{
+    return a < b ? b : a;
+}
+
 template <typename T> static T __ldg(const T *at)
 {
     return *at;

@@ -25,7 +25,7 @@ typedef struct emulated_stream {
     struct emulated_stream *next;
     work *pending, *captured; /* newest first */
     int device;
-    bool is_capturing;
+    bool is_capturing, capture_is_spoilt;
 } queue;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -145,12 +145,19 @@ static void perform(const work *list)
         memset(list->to, list->byte, list->bytes);
 }
 
-/* Waits for one stream, or with NULL for all. A capture allows neither that nor an allocation. */
+/* A capture allows neither a wait nor an allocation, and fails once one has been tried. */
+static cudaError_t spoil_capture(queue *s)
+{
+    s->capture_is_spoilt = true;
+    return cudaErrorStreamCaptureUnsupported;
+}
+
+/* Waits for one stream, or with NULL for all. */
 static cudaError_t drain(const queue *only)
 {
     for (queue *s = streams; s; s = s->next) {
         if (s->is_capturing)
-            return cudaErrorStreamCaptureUnsupported;
+            return spoil_capture(s);
         if (s->pending && (!only || s == only)) {
             emulator_open_memory(true);
             perform(s->pending);
@@ -235,9 +242,9 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
 
 static cudaError_t allocate(void **memory, size_t bytes)
 {
-    for (const queue *s = streams; s; s = s->next)
+    for (queue *s = streams; s; s = s->next)
         if (s->is_capturing)
-            return cudaErrorStreamCaptureUnsupported;
+            return spoil_capture(s);
     *memory = bytes ? emulator_allocate(current_device, bytes) : NULL;
     return *memory || !bytes ? cudaSuccess : cudaErrorMemoryAllocation;
 }
@@ -340,6 +347,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
     if (!stream)
         return cudaErrorStreamCaptureUnsupported;
     stream->is_capturing = true;
+    stream->capture_is_spoilt = false;
     return cudaSuccess;
 }
 
@@ -348,7 +356,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
     *graph = stream->captured;
     stream->captured = NULL;
     stream->is_capturing = false;
-    return cudaSuccess;
+    return stream->capture_is_spoilt ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph,

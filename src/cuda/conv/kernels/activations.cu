@@ -1,4 +1,5 @@
-/* Softmax, and the gradient of every activation. Each row is handled by lanes of one warp. */
+/* Softmax and its logarithm, and the gradient of every activation. Each row is handled by lanes of
+ * one warp. */
 #include "cuda/conv/conv.cuh"
 #include "cuda/precision.cuh"
 #include "math/activations.h"
@@ -67,8 +68,9 @@ KERNEL(THREADS) softmax_rows(TASK(activation_task) t)
         for (int64_t c = s.lane(); c < columns; c += s.lanes())
             sum += vexp(x[c] - highest);
         sum = sum_of_lanes(s, sum);
+        const bool takes_log = t.activation.kind == SQW_ACT_LOG_SOFTMAX;
         for (int64_t c = s.lane(); c < columns; c += s.lanes())
-            x.set(c, vexp(x[c] - highest) / sum);
+            x.set(c, takes_log ? x[c] - highest - vlog(sum) : vexp(x[c] - highest) / sum);
     });
 }
 
@@ -78,17 +80,18 @@ KERNEL(THREADS) activation_backward_rows(TASK(activation_task) t)
     for_each_row(t, [&](int64_t row, int64_t columns) {
         const row_view at = row_of(t.at, row), gradient = row_of(t.gradient, row);
         const row_view to = row_of(t.to, row);
-        if (t.activation.kind != SQW_ACT_SOFTMAX) {
+        if (!sqw_needs_whole_rows(t.activation)) {
             for (int64_t c = s.lane(); c < columns; c += s.lanes())
                 to.set(c, vslope(t.activation, at[c]) * gradient[c]);
             return;
         }
-        real mean = 0;
+        const bool took_log = t.activation.kind == SQW_ACT_LOG_SOFTMAX;
+        real sum = 0;
         for (int64_t c = s.lane(); c < columns; c += s.lanes())
-            mean += at[c] * gradient[c];
-        mean = sum_of_lanes(s, mean);
+            sum += took_log ? gradient[c] : at[c] * gradient[c];
+        sum = sum_of_lanes(s, sum);
         for (int64_t c = s.lane(); c < columns; c += s.lanes())
-            to.set(c, (gradient[c] - mean) * at[c]);
+            to.set(c, took_log ? gradient[c] - vexp(at[c]) * sum : (gradient[c] - sum) * at[c]);
     });
 }
 
@@ -100,9 +103,10 @@ sqw_status launch_rows(queue q, void (*kernel)(activation_task), activation_task
 
 } // namespace
 
-template <> sqw_status apply_softmax<real>(queue q, const sqw_batch &rows)
+template <>
+sqw_status apply_softmax<real>(queue q, sqw_activation activation, const sqw_batch &rows)
 {
-    return launch_rows(q, softmax_rows, {{}, {}, {}, rows, {}});
+    return launch_rows(q, softmax_rows, {activation, {}, {}, rows, {}});
 }
 
 template <>

@@ -26,6 +26,10 @@ template <typename T> DEVICE real bias_of(const conv_task &t, int64_t column)
     return t.bias.data ? (real) * (const T *)t.bias.at(0, 0, column) : 0;
 }
 
+/* Each row of a tile has its row_info in shared memory, and a `strided` for each chunk of a step.
+ */
+constexpr int ROW_BYTES = sizeof(row_info) + STEP_CHUNKS * sizeof(strided);
+
 /* One tile: the columns of one group from `first`, and the rows in row_infos. */
 struct tile_position {
     const row_info *row_infos;
@@ -41,26 +45,27 @@ template <typename T> DEVICE const real *sum_tile(const conv_task &t, tile_posit
     const int thread = (int)threadIdx.x, row = thread / STEP_CHUNKS,
               inner = thread % STEP_CHUNKS * L::chunk;
 
-    /* Each thread follows one chunk of A's inner axis from tap to tap. */
-    int64_t tap = -1, input = packed.padded_inputs + inner;
-    strided rows[ROWS] = {};
+    /* Each thread follows one chunk of A's inner axis from tap to tap. The sums leave few
+     * registers, so its rows are kept in shared memory. */
+    const int padded_inputs = (int)packed.padded_inputs;
+    int tap = -1, input = padded_inputs + inner;
+    strided *rows = (strided *)(p.row_infos + TILE_ROWS) + thread;
     const T *weights = (const T *)packed.data + thread / B_CHUNKS * packed.width() +
                        p.group * packed.padded_outputs + p.first + thread % B_CHUNKS * L::chunk;
 
-    return mainloop<T, false>(packed.padded_k / L::step, [&](T *a, T *b) {
-        if (input >= packed.padded_inputs) {
-            for (; input >= packed.padded_inputs; input -= packed.padded_inputs)
+    return mainloop<T, false>((int)(packed.padded_k / L::step), [&](T *a, T *b) {
+        if (input >= padded_inputs) {
+            for (; input >= padded_inputs; input -= padded_inputs)
                 tap++;
-            UNROLL
             for (int i = 0; i < ROWS; i++)
-                rows[i] = tap < packed.taps ? tap_row(t, p.row_infos[row + i * ROW_STEP], tap,
-                                                      p.group * packed.inputs)
-                                            : strided{};
+                rows[i * THREADS] = tap < packed.taps ? tap_row(t, p.row_infos[row + i * ROW_STEP],
+                                                                tap, p.group * packed.inputs)
+                                                      : strided{};
         }
         UNROLL
         for (int i = 0; i < ROWS; i++)
-            fetch_chunk(a + (row + i * ROW_STEP) * L::a_pitch + inner, rows[i], input,
-                        packed.inputs - input);
+            fetch_chunk(a + (row + i * ROW_STEP) * L::a_pitch + inner, rows[i * THREADS], input,
+                        (int)packed.inputs - input);
         input += L::step;
 
         b += thread / B_CHUNKS * L::b_pitch + thread % B_CHUNKS * L::chunk;
@@ -180,7 +185,7 @@ template <> sqw_status convolve<real>(queue q, const conv_task &task)
         const int64_t tiles =
             sqw_ceil_div(t.output.rows, TILE_ROWS) * (t.packed.width() / L::columns);
         return launch(q, convolve_tiles<T>,
-                      {tiles, THREADS, L::shared_bytes + TILE_ROWS * (int)sizeof(row_info)}, t);
+                      {tiles, THREADS, L::shared_bytes + TILE_ROWS * ROW_BYTES}, t);
     });
 }
 

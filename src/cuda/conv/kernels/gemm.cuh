@@ -88,6 +88,36 @@ template <typename T, bool TRANSPOSED, bool IS_HALF = sizeof(T) == 2> struct acc
     }
 };
 
+template <typename Fragment, typename T>
+DEVICE void load_fragment(Fragment &fragment, const T *at, unsigned pitch)
+{
+    nvcuda::wmma::load_matrix_sync(fragment, at, pitch);
+}
+
+/* For bfloat16, nvcc 13.0 loses sight of the address's being in shared memory, and then loads the
+ * fragment word by word. Naming the state space in PTX gets ldmatrix, as float16 has. */
+#ifdef __CUDA_ARCH__
+#define BFLOAT16_LOADER(matrix, layout)                                                            \
+    DEVICE void load_fragment(                                                                     \
+        nvcuda::wmma::fragment<nvcuda::wmma::matrix_##matrix, 16, 16, 16, __nv_bfloat16,           \
+                               nvcuda::wmma::layout##_major> &fragment,                            \
+        const __nv_bfloat16 *at, unsigned pitch)                                                   \
+    {                                                                                              \
+        unsigned words[4];                                                                         \
+        asm volatile("wmma.load." #matrix ".sync.aligned." #layout                                 \
+                     ".m16n16k16.shared.bf16 {%0, %1, %2, %3}, [%4], %5;"                          \
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])              \
+                     : "r"((unsigned)__cvta_generic_to_shared(at)), "r"(pitch)                     \
+                     : "memory");                                                                  \
+        static_assert(sizeof fragment.x == sizeof words, "a lane holds eight numbers");            \
+        memcpy((void *)fragment.x, words, sizeof words);                                           \
+    }
+BFLOAT16_LOADER(a, row)
+BFLOAT16_LOADER(a, col)
+BFLOAT16_LOADER(b, row)
+#undef BFLOAT16_LOADER
+#endif
+
 /* A warp's sums: 2 by 4 fragments. */
 template <typename T, bool TRANSPOSED> struct accumulators<T, TRANSPOSED, true> {
     typedef tile_layout<T, TRANSPOSED> L;
@@ -114,13 +144,13 @@ template <typename T, bool TRANSPOSED> struct accumulators<T, TRANSPOSED, true> 
             operand<matrix_a, Order> left[DOWN];
             UNROLL
             for (int i = 0; i < DOWN; i++)
-                load_matrix_sync(
-                    left[i], a + (TRANSPOSED ? k * L::a_pitch + row(i) : row(i) * L::a_pitch + k),
-                    L::a_pitch);
+                load_fragment(left[i],
+                              a + (TRANSPOSED ? k * L::a_pitch + row(i) : row(i) * L::a_pitch + k),
+                              L::a_pitch);
             UNROLL
             for (int j = 0; j < ACROSS; j++) {
                 operand<matrix_b, row_major> right;
-                load_matrix_sync(right, b + k * L::b_pitch + column(j), L::b_pitch);
+                load_fragment(right, b + k * L::b_pitch + column(j), L::b_pitch);
                 UNROLL
                 for (int i = 0; i < DOWN; i++)
                     mma_sync(sums[i][j], left[i], right, sums[i][j]);
@@ -165,13 +195,13 @@ template <typename T> DEVICE void fetch_chunk(T *to, strided from, int64_t first
 
 /* fetch(a, b) starts to copy the next step. Returns C. A barrier must come before the call. */
 template <typename T, bool TRANSPOSED, typename Fetch>
-DEVICE const real *mainloop(int64_t steps, Fetch fetch)
+DEVICE const real *mainloop(int steps, Fetch fetch)
 {
     typedef tile_layout<T, TRANSPOSED> L;
     T *const memory = (T *)shared_memory;
     accumulators<T, TRANSPOSED> sums;
     int stage = 0; /* the next to be filled */
-    for (int64_t step = 1 - L::stages; step < steps; step++) {
+    for (int step = 1 - L::stages; step < steps; step++) {
         if (step >= 0) {
             __pipeline_wait_prior(L::stages - 2);
             __syncthreads();

@@ -53,7 +53,7 @@ KERNEL(THREADS) sum_bias(TASK(gradient_task) t)
     });
 }
 
-KERNEL(THREADS) sum_weights(TASK(gradient_task) t)
+KERNEL(THREADS, 4) sum_weights(TASK(gradient_task) t)
 {
     const packed_weights &packed = t.forward.packed;
     sum_directly(t.sum, t.forward.output.rows, [&](index_3d at, int64_t row) {
@@ -65,7 +65,7 @@ KERNEL(THREADS) sum_weights(TASK(gradient_task) t)
     });
 }
 
-KERNEL(THREADS) sum_padding(TASK(gradient_task) t)
+KERNEL(THREADS, 2) sum_padding(TASK(gradient_task) t)
 {
     const conv_task &f = t.forward;
     sum_directly(t.sum, f.output.sequences, [&](index_3d at, int64_t sequence) {
@@ -104,7 +104,7 @@ template <typename T> DEVICE const real *sum_tile(const gradient_task &t, weight
     int64_t row = w.split * t.sum.split_length;
     const int64_t end = sqw_min(row + t.sum.split_length, f.output.rows);
 
-    return mainloop<T, true>(sqw_ceil_div(end - row, L::step), [&](T *a, T *b) {
+    return mainloop<T, true>((int)sqw_ceil_div(end - row, L::step), [&](T *a, T *b) {
         for (int k = thread / A_CHUNKS; k < L::step; k += THREADS / A_CHUNKS)
             fetch_chunk(a + k * L::a_pitch + in_a,
                         row + k < end && tap < packed.taps

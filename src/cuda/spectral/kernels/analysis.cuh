@@ -108,6 +108,22 @@ DEVICE void fill_direct_points(const spectral_task &t, const tile &b, const real
     }
 }
 
+/* The same for a window that fills a frame of known size, where no sample needs a test. */
+template <typename Size>
+DEVICE void fill_whole_points(const spectral_task &t, const tile &b, const real *samples)
+{
+    const thread_work s = b.along();
+    const real *window = (const real *)__builtin_assume_aligned(t.window, sizeof(cvec));
+    cvec *points = b.points(s.frame);
+    UNROLL
+    for (int first = 0; first < Size::size; first += Size::threads >> Size::shift) {
+        const int p = first + s.first;
+        if (p < Size::size)
+            points[p * b.pitch] = cmake(__ldg(samples + 2 * p) * __ldg(window + 2 * p),
+                                        __ldg(samples + 2 * p + 1) * __ldg(window + 2 * p + 1));
+    }
+}
+
 template <typename Size> DEVICE void load_and_transform(const spectral_task &t, const tile &b)
 {
     const frame_info &info = b.infos[b.along().frame];
@@ -125,6 +141,8 @@ template <typename Size> DEVICE void load_and_transform(const spectral_task &t, 
             return preprocessed_sample(noisy(k) - mean, noisy(k - (k > 0)) - mean, preemphasis,
                                        window[k]);
         });
+    } else if (Size::is_known && direct && t.framing.win_length == 2 * Size::size) {
+        fill_whole_points<Size>(t, b, direct);
     } else if (direct && b.kind == SQW_FFT_REAL_EVEN) {
         fill_direct_points(t, b, direct);
     } else {
@@ -135,29 +153,33 @@ template <typename Size> DEVICE void load_and_transform(const spectral_task &t, 
 }
 
 /* Calls take(k, bin) for this thread's bins; those of a real frame go up to n_fft/2. */
-template <typename Take>
+template <typename Size, typename Take>
 DEVICE void for_each_bin(const spectral_task &t, const tile &b, thread_work s, Take take)
 {
     const cvec *points = b.points(s.frame);
     const auto point = [&](int k) { return points[__ldg(t.fft.order + k) * b.pitch]; };
-    const int end = b.kind == SQW_FFT_COMPLEX ? b.size : b.size / 2 + 1;
-    for (int k = s.first; k < end; k += b.step) {
+    if (b.kind != SQW_FFT_REAL_EVEN) {
+        const bool is_real = b.kind == SQW_FFT_REAL_ODD;
+        for (int k = s.first; k < (is_real ? b.size / 2 + 1 : b.size); k += b.step)
+            take(k, is_real && k == 0 ? cmake(point(0).re, 0) : point(k));
+        return;
+    }
+    const real *twiddles = table_at(t.fft, t.fft.rfft_twiddles & ~1);
+    const int bit = t.by_rows ? 0 : Size::bin_bit;
+    for (int i = s.first; 2 * i < b.size; i += b.step) {
+        const int k = (int)swap_bits(i, bit);
         cvec low = point(k), high;
-        if (b.kind != SQW_FFT_REAL_EVEN) {
-            low.im = b.kind == SQW_FFT_REAL_ODD && k == 0 ? 0 : low.im;
-        } else if (2 * k == b.size) {
-            low = rfft_middle_bin(low);
+        if (k) {
+            high = point(b.size - k);
+            rfft_post_pair(&low, &high, twiddles + 2 * k);
         } else {
-            if (k == 0) {
-                rfft_post_ends(low, &low, &high);
-            } else {
-                high = point(b.size - k);
-                rfft_post_pair(&low, &high, table_at(t.fft, t.fft.rfft_twiddles + 2 * k));
-            }
-            take(b.size - k, high);
+            rfft_post_ends(low, &low, &high);
         }
         take(k, low);
+        take(b.size - k, high);
     }
+    if (s.first == b.step - 1 && b.size % 2 == 0)
+        take(b.size / 2, rfft_middle_bin(point(b.size / 2)));
 }
 
 } // namespace

@@ -40,10 +40,10 @@ KERNEL(THREADS) summarise_series(TASK(spectral_task) t)
     for (int64_t i = grid_thread(); i < t.frames.sequences * columns; i += grid_threads()) {
         series values = series_of(t.frames, i / columns, i % columns);
         values.dtype = REAL_DTYPE; /* as a constant, so that loads can run ahead */
-        const real least = floor_of(t, i / columns);
+        const levels clip = levels_of(t, i / columns);
         sqw_moments moments = {};
         for (int64_t frame = 0; frame < values.length; frame++)
-            add_frame(moments, frame, vmax(values[frame], least));
+            add_frame(moments, frame, clip.of(values[frame]));
         t.summaries[i].statistics = sqw_statistics_of(&t.recipe, moments, values.length);
     }
 }
@@ -54,7 +54,8 @@ KERNEL(THREADS) finish_values(TASK(clip_task) t)
     const thread_layout s = t.threads;
     for (int64_t row = s.first_row(); row < t.frames.rows; row += s.row_step()) {
         const row_location frame = locate_row(t.frames, row);
-        const real least = floor_of(t, frame.sequence);
+        const levels clip = levels_of(t, frame.sequence);
+        const bool changes_all = t.recipe.normalises || t.recipe.counts_from_peak;
         for (int first = s.lane(); first < t.recipe.columns; first += BATCH * s.lanes()) {
             real values[BATCH] = {};
             UNROLL
@@ -64,64 +65,67 @@ KERNEL(THREADS) finish_values(TASK(clip_task) t)
                         load_real(frame.data + column * t.frames.column_stride, t.frames.dtype);
             UNROLL
             for (int i = 0, column = first; i < BATCH; i++, column += s.lanes())
-                if (column < t.recipe.columns && (t.recipe.normalises || !(values[i] >= least)))
+                if (column < t.recipe.columns && (changes_all || !(values[i] >= clip.floor)))
                     store_real(frame.data + column * t.frames.column_stride, t.frames.dtype,
-                               finished(t, frame.sequence, column, values[i], least));
+                               finished(t, frame.sequence, column, values[i], clip));
         }
     }
 }
 
-/* Replaces each value with its gradient. peaks_backward adds what the peak gets through the
- * floor. */
+/* Replaces each value with its gradient. peaks_backward adds what the peak gets from the others. */
 KERNEL(THREADS) series_backward(TASK(clip_task) t)
 {
     const int64_t columns = t.recipe.columns;
     for (int64_t i = grid_thread(); i < t.frames.sequences * columns; i += grid_threads()) {
         const series values = series_of(t.frames, i / columns, i % columns);
         const series gradients = series_of(t.gradient, i / columns, i % columns);
-        const real least = floor_of(t, i / columns), peak = t.peaks ? peak_of(t, i / columns) : 0;
+        const levels clip = levels_of(t, i / columns);
+        const real peak = t.peaks ? peak_of(t, i / columns) : 0;
         column_summary summary = t.summaries[i];
 
         double sum = 0, correlation = 0;
         for (int64_t frame = 0; t.recipe.normalises && frame < values.length; frame++) {
             sum += gradients[frame];
-            correlation += gradients[frame] *
-                           (vmax(values[frame], least) - summary.statistics.normaliser.centre);
+            correlation +=
+                gradients[frame] * (clip.of(values[frame]) - summary.statistics.normaliser.centre);
         }
-        summary.through_floor = 0;
+        summary.to_peak = 0;
         summary.peak_frame = -1;
         for (int64_t frame = 0; frame < values.length; frame++) {
             const real value = values[frame];
             double gradient = gradients[frame];
             if (t.recipe.normalises)
                 gradient =
-                    sqw_normalised_backward(&t.recipe, gradient, vmax(value, least),
-                                            summary.statistics, values.length, sum, correlation);
+                    sqw_normalised_backward(&t.recipe, gradient, clip.of(value), summary.statistics,
+                                            values.length, sum, correlation);
             if (summary.peak_frame < 0 && value == peak)
                 summary.peak_frame = frame;
-            summary.through_floor += value < least ? gradient : 0;
-            *(real *)(values.data + frame * values.stride) = value < least ? 0 : (real)gradient;
+            summary.to_peak += value < clip.floor ? gradient * t.recipe.peak_ratio : 0;
+            summary.to_peak -= t.recipe.counts_from_peak ? gradient : 0;
+            *(real *)(values.data + frame * values.stride) =
+                value < clip.floor ? 0 : (real)gradient;
         }
         t.summaries[i] = summary;
     }
 }
 
-/* Values that were raised to the floor pass their gradient to the first value at the peak. */
+/* Values that were raised to the floor pass their gradient to the first value at the peak. So,
+ * negated, do all values that are counted from it. */
 KERNEL(THREADS) peaks_backward(TASK(spectral_task) t)
 {
     for (int64_t s = grid_thread(); s < t.frames.sequences; s += grid_threads()) {
-        double through_floor = 0;
+        double to_peak = 0;
         int64_t peak_frame = INT64_MAX, peak_column = -1;
         for (int column = 0; column < t.recipe.columns; column++) {
             const column_summary &summary = summary_of(t, s, column);
-            through_floor += summary.through_floor;
+            to_peak += summary.to_peak;
             if (summary.peak_frame >= 0 && summary.peak_frame < peak_frame)
                 peak_frame = summary.peak_frame, peak_column = column;
         }
         const series values = series_of(t.frames, s, sqw_max(peak_column, 0));
         if (peak_column >= 0 && peak_frame < values.length)
             *(real *)(values.data + peak_frame * values.stride) =
-                (real)(values[peak_frame] + through_floor * t.recipe.peak_ratio);
+                (real)(values[peak_frame] + to_peak);
     }
 }
 

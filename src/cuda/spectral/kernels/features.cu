@@ -18,12 +18,16 @@ DEVICE void compute_power(const spectral_task &t, const tile &b, bool has_sound)
 {
     const thread_work s = b.across();
     real *power = b.array<real>(t.tiles.power, s.frame);
-    if (has_sound) {
+    if (has_sound)
         load_and_transform<Size>(t, b);
-        for_each_bin(t, b, s, [&](int k, cvec bin) { power[k * b.pitch] = power_of(t, bin); });
-    } else {
+    if (!has_sound) {
         for (int k = s.first; k < t.recipe.bins; k += b.step)
             power[k * b.pitch] = power_of(t, cmake(0, 0));
+    } else if (Size::is_known && keeps_squares(&t.recipe)) {
+        for_each_bin<Size>(t, b, s,
+                           [&](int k, cvec x) { power[k * b.pitch] = squared_magnitude(x); });
+    } else {
+        for_each_bin<Size>(t, b, s, [&](int k, cvec x) { power[k * b.pitch] = power_of(t, x); });
     }
     __syncthreads();
 }
@@ -46,27 +50,57 @@ DEVICE real value_of(const spectral_task &t, const tile &b, int frame, int colum
                                       : compressed(energy, c);
 }
 
+/* Returns the highest of this thread's values. */
+DEVICE real store_values(const spectral_task &t, const tile &b, thread_work s)
+{
+    const frame_info &info = b.infos[s.frame];
+    char *row = t.use == ONLY_FIND_PEAKS ? nullptr : info.row;
+    const compression c = compression_of(&t.recipe);
+    const levels clip = t.use == FINISH_AND_STORE ? levels_of(t, info.sequence) : levels{};
+    real highest = -(real)INFINITY;
+    for (int column = s.first; column < t.recipe.columns; column += b.step) {
+        real value = value_of(t, b, s.frame, column, c);
+        highest = vmax(highest, value);
+        if (t.use == FINISH_AND_STORE)
+            value = finished(t, info.sequence, column, value, clip);
+        if (row)
+            store_real(row + column * t.frames.column_stride, t.frames.dtype, value);
+    }
+    return highest;
+}
+
+DEVICE bool stores_log_mels(const spectral_task &t)
+{
+    return t.use == STORE && t.frames.dtype == REAL_DTYPE && t.recipe.bands &&
+           t.recipe.logarithm != SQW_NO_LOG && (real)t.recipe.floor >= SMALLEST_NORMAL;
+}
+
+/* The same for what most models take, with no test of an option in the loop. */
+DEVICE real store_log_mels(const spectral_task &t, const tile &b, thread_work s)
+{
+    const real *power = b.array<real>(t.tiles.power, s.frame);
+    char *row = b.infos[s.frame].row;
+    const compression c = compression_of(&t.recipe);
+    real highest = -(real)INFINITY;
+    for (unsigned column = s.first; row && column < (unsigned)t.recipe.columns; column += b.step) {
+        const real energy =
+            band_energy(power, b.pitch, t.recipe.bands[column], (const real *)t.recipe.weights);
+        const real value = compressed_from_reduced(reduced_energy(energy, c), c);
+        highest = vmax(highest, value);
+        *(real *)(row + column * t.frames.column_stride) = value;
+    }
+    return highest;
+}
+
 template <typename Size> TILE_KERNEL(Size) write_features(TASK(spectral_task) t)
 {
     const tile b = tile_of<Size>(t);
     const thread_work s = coalesced_work(t, b);
+    frame_info &info = b.infos[s.frame];
     const bool finds_peaks = t.peaks && t.use != FINISH_AND_STORE;
     for (int64_t i = blockIdx.x; i << b.shift < t.frames.rows; i += gridDim.x) {
         compute_power<Size>(t, b, describe_tile(t, b, i << b.shift));
-
-        frame_info &info = b.infos[s.frame];
-        char *row = t.use == ONLY_FIND_PEAKS ? nullptr : info.row;
-        const compression c = compression_of(&t.recipe);
-        const real least = t.use == FINISH_AND_STORE ? floor_of(t, info.sequence) : 0;
-        real highest = -(real)INFINITY;
-        for (int column = s.first; column < t.recipe.columns; column += b.step) {
-            real value = value_of(t, b, s.frame, column, c);
-            highest = vmax(highest, value);
-            if (t.use == FINISH_AND_STORE)
-                value = finished(t, info.sequence, column, value, least);
-            if (row)
-                store_real(row + column * t.frames.column_stride, t.frames.dtype, value);
-        }
+        const real highest = stores_log_mels(t) ? store_log_mels(t, b, s) : store_values(t, b, s);
         if (!finds_peaks)
             continue;
         atomicMax(&info.peak, key_of(highest));
@@ -83,14 +117,14 @@ TILE_KERNEL(any_size) write_summaries(TASK(spectral_task) t)
     const compression c = compression_of(&t.recipe);
     for (int64_t sequence = blockIdx.x; sequence < t.frames.sequences; sequence += gridDim.x) {
         const extent frames = extent_of(t.frames, sequence);
-        const real least = floor_of(t, sequence);
+        const levels clip = levels_of(t, sequence);
         for (int64_t done = 0; done < frames.length; done += b.frames()) {
             compute_power<any_size>(t, b, describe_tile(t, b, frames.first + done));
             const int count = (int)sqw_min(frames.length - done, b.frames());
             for (int column = threadIdx.x; column < t.recipe.columns; column += blockDim.x) {
                 column_summary &summary = summary_of(t, sequence, column);
                 for (int i = 0; i < count; i++)
-                    add_frame(summary.moments, done + i, vmax(value_of(t, b, i, column, c), least));
+                    add_frame(summary.moments, done + i, clip.of(value_of(t, b, i, column, c)));
                 if (done + count == frames.length)
                     summary.statistics =
                         sqw_statistics_of(&t.recipe, summary.moments, frames.length);
@@ -110,7 +144,7 @@ struct gradients {
     {
         const thread_work s = b.across();
         load_and_transform<any_size>(t, b);
-        for_each_bin(t, b, s, [&](int k, cvec bin) {
+        for_each_bin<any_size>(t, b, s, [&](int k, cvec bin) {
             b.array<cvec>(t.tiles.spectrum, s.frame)[k * b.pitch] = bin;
             b.array<real>(t.tiles.power, s.frame)[k * b.pitch] = power_of(t, bin);
         });

@@ -42,7 +42,13 @@ template <typename Size> TILE_KERNEL(Size) write_spectra(TASK(spectral_task) t)
         char *row = b.infos[s.frame].row;
         if (!row)
             continue;
-        for_each_bin(t, b, s, [&](int k, cvec bin) {
+        if (Size::is_known && t.in_pairs && !is_special) {
+            for_each_bin<Size>(t, b, s, [&](unsigned k, cvec bin) {
+                *(cvec *)(row + k * t.frames.column_stride) = bin;
+            });
+            continue;
+        }
+        for_each_bin<Size>(t, b, s, [&](int k, cvec bin) {
             /* The upper half mirrors the lower; the inverse never reads it. */
             if (is_special && is_real_bin(t, k))
                 bin = t.adjoint ? cscale(bin, (real)0.5) : bin;

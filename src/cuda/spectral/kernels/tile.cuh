@@ -12,15 +12,32 @@ namespace sqw
 namespace
 {
 
+/* Shared memory serves half a warp at a time. With 8 frames in a tile that is two items, whose rows
+ * share no bank if they are 8 apart. So an item's lowest bit is swapped with the bit that counts 8
+ * rows. Bit 0 changes nothing. */
+DEVICE unsigned swap_bits(unsigned item, int bit)
+{
+    const unsigned differ = (item ^ item >> bit) & 1;
+    return item ^ (differ | differ << bit);
+}
+
+/* That bit of a butterfly's number. There is none if 8 rows part the legs of one butterfly. */
+static __host__ __device__ constexpr int butterfly_bit(int radix, int span)
+{
+    return span > 8 ? 3 : radix * span == 4 ? 1 : 0;
+}
+
 /* Kernels are templates on one of these. With a common size known, every index is a constant. */
 struct any_size {
     static constexpr bool is_known = false;
+    static constexpr int shift = 0, size = 0, bin_bit = 0;
     static constexpr int threads = 2 * THREADS, resident_blocks = 1;
 };
 
 template <int SHIFT, int BLOCK, int... RADICES> struct known_size {
     static constexpr bool is_known = true;
     static constexpr int shift = SHIFT, size = (RADICES * ...);
+    static constexpr int bin_bit = SHIFT == 3 ? 7 : 0; /* in the order of radices 8, 8, 4, 4 */
     static constexpr int threads = BLOCK, resident_blocks = 1024 / BLOCK;
 
     static bool matches(const spectral_task &t)
@@ -156,16 +173,17 @@ DEVICE ptrdiff_t opaque(ptrdiff_t stride)
 }
 
 /* `points` is this thread's frame. Like each step below, it ends with a barrier. */
-template <bool SIZE_IS_KNOWN = false>
+template <typename Size = any_size>
 DEVICE void run_pass(const sqw_fft &fft, const tile &b, cvec *points, int count, sqw_fft_pass pass,
                      int radix)
 {
     const real *table = table_at(fft, 0);
     pass.twiddles &= ~1; /* they are even, which lets both parts of an entry be loaded at once */
     pass.roots &= ~1;
-    for (unsigned i = b.across().first; i < (unsigned)(count / radix); i += b.step) {
+    for (unsigned item = b.across().first; item < (unsigned)(count / radix); item += b.step) {
+        const unsigned i = swap_bits(item, Size::shift == 3 ? butterfly_bit(radix, pass.span) : 0);
         const unsigned part = i / (unsigned)pass.span, j = i - part * pass.span;
-        const bool hides = !SIZE_IS_KNOWN && radix > 5;
+        const bool hides = !Size::is_known && radix > 5;
         const butterfly in = butterfly_of(points + part * radix * pass.span * b.pitch,
                                           hides ? opaque(b.pitch) : b.pitch, pass, radix, table, j);
         butterfly out = in;
@@ -176,12 +194,13 @@ DEVICE void run_pass(const sqw_fft &fft, const tile &b, cvec *points, int count,
 }
 
 template <int SHIFT, int BLOCK, int... RADICES>
-DEVICE void transform(known_size<SHIFT, BLOCK, RADICES...>, const spectral_task &t, const tile &b)
+DEVICE void transform(known_size<SHIFT, BLOCK, RADICES...> size, const spectral_task &t,
+                      const tile &b)
 {
     const sqw_fft_pass *pass = t.fft.passes;
     int span = b.size;
-    ((run_pass<true>(t.fft, b, b.points(b.across().frame), b.size,
-                     {RADICES, span /= RADICES, pass->twiddles, pass->roots}, RADICES),
+    ((run_pass<decltype(size)>(t.fft, b, b.points(b.across().frame), b.size,
+                               {RADICES, span /= RADICES, pass->twiddles, pass->roots}, RADICES),
       pass++),
      ...);
 }

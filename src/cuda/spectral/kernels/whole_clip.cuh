@@ -21,9 +21,17 @@ DEVICE real peak_of(const spectral_task &t, int64_t sequence)
     return vfrom_bits((vint)(key & KEY_SIGN ? key ^ KEY_SIGN : ~key));
 }
 
-DEVICE real floor_of(const spectral_task &t, int64_t sequence)
+/* What a clip's peak does to its values. */
+struct levels {
+    real floor, reference;
+
+    __device__ real of(real value) const { return vmax(value, floor) - reference; }
+};
+
+DEVICE levels levels_of(const spectral_task &t, int64_t sequence)
 {
-    return (real)sqw_range_floor(&t.recipe, t.peaks ? peak_of(t, sequence) : 0);
+    const real peak = t.peaks ? peak_of(t, sequence) : 0;
+    return {(real)sqw_range_floor(&t.recipe, peak), (real)sqw_reference_level(&t.recipe, peak)};
 }
 
 DEVICE column_summary &summary_of(const spectral_task &t, int64_t sequence, int64_t column)
@@ -40,9 +48,9 @@ DEVICE void add_frame(sqw_moments &moments, int64_t frame, real value)
 }
 
 DEVICE real finished(const spectral_task &t, int64_t sequence, int64_t column, real value,
-                     real least)
+                     levels clip)
 {
-    value = vmax(value, least);
+    value = clip.of(value);
     if (!t.recipe.normalises)
         return value;
     const sqw_normaliser &normaliser = summary_of(t, sequence, column).statistics.normaliser;
