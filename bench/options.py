@@ -5,7 +5,7 @@ import argparse
 from bench.sections import AVX2_PREFIX, KERNELS, PARTS, SECTIONS, SWEEPS
 
 AVX2_SECTIONS = [AVX2_PREFIX + name for name in KERNELS]
-EVERYTHING = [*SECTIONS, *SWEEPS, *AVX2_SECTIONS, "page"]
+EVERYTHING = [*SECTIONS, *SWEEPS, "page"]
 GROUPS = {**PARTS, "avx2": AVX2_SECTIONS}
 
 
@@ -17,7 +17,7 @@ def parse_options() -> argparse.Namespace:
         "sections named with it, or on its own every part that has saved figures.",
         epilog="SEQWAVE_BUILD names the CMake build with the C rivals (default: build/release).",
     )
-    known = ", ".join(dict.fromkeys([*EVERYTHING, *GROUPS]))
+    known = ", ".join(dict.fromkeys([*EVERYTHING, *GROUPS, *AVX2_SECTIONS]))
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{known} (default: all)")
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="only workloads with this name; saves nothing"
@@ -30,7 +30,7 @@ def parse_options() -> argparse.Namespace:
     )
     options = parser.parse_args()
     names = [name for given in options.sections for name in GROUPS.get(given, [given])]
-    if unknown := [name for name in names if name not in EVERYTHING]:
+    if unknown := [name for name in names if name not in EVERYTHING + AVX2_SECTIONS]:
         parser.error(f"the section is '{unknown[0]}', but must be one of {known}")
     options.saves = not (options.only or options.mkl_as_is)
     options.sections = names or [name for name in EVERYTHING if name != "page" or options.saves]

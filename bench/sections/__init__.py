@@ -1,6 +1,6 @@
 """Every section, in the order of the page, as "module:function[:argument]" that yields its rows."""
 
-# These are repeated with everything held to AVX2, as "avx2-NAME", where the best tier is AVX-512.
+# Where the best tier is AVX-512, "avx2-NAME" repeats one of these with everything held to AVX2.
 KERNELS = {
     "stft": "transforms:forward",
     "istft": "transforms:inverse",
@@ -53,7 +53,6 @@ SWEEPS = RIVAL_SWEEPS | FAST_SWEEPS
 # The parts of the page, each with the sections that it is written from. bench/page.md places them.
 PARTS = {
     **{name: [name] for name in (*KERNELS, "layers", "accelerate", "threads", "scaling")},
-    **{AVX2_PREFIX + name: [AVX2_PREFIX + name] for name in KERNELS},
     **{name: [name] for name in ("resample", "networks", "extractors", "compat", "frameworks")},
     "training": list(TRAINING),
     "command": ["corpus", "corpus-memory"],
