@@ -105,7 +105,7 @@ static void report_reading(const char *name, const list *parsed, list_format exp
     if (parsed->count && parsed->format != expected)
         print_notice("%s: read as lines of '%s'; --list-format says otherwise", name,
                      parsed->format == LIST_SCP ? "id path" : "path");
-    if (parsed->unread_column)
+    if (*parsed->unread_column)
         print_notice("%s: warning: the column '%s' is not read; to cut recordings, give 'offset' "
                      "and 'duration' in seconds",
                      name, parsed->unread_column);

@@ -41,7 +41,7 @@ typedef struct list {
     list_format format;
     list_entry *entries;
     size_t count;
-    const char *unread_column; /* one that seems to cut the recordings, or NULL */
+    char unread_column[32]; /* one that seems to end the recordings, or empty */
 } list;
 
 /* Both take normalised text, and overwrite it. Free the list after a failure too. */

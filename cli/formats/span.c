@@ -20,13 +20,13 @@ bool span_parse_time(const char *text, const char *name, uint64_t line, int64_t 
     return true;
 }
 
-int64_t span_last_digit(const char *text)
+int64_t span_rounding(const char *text)
 {
     const char *point = strchr(text, '.');
     int64_t unit = NANOSECONDS;
     for (size_t digits = point ? strspn(point + 1, "0123456789") : 0; digits && unit > 1; digits--)
         unit /= 10;
-    return unit;
+    return unit < NANOSECONDS / 100 ? unit : NANOSECONDS / 100;
 }
 
 int64_t span_sample_at(int64_t time, int64_t sample_rate)

@@ -26,8 +26,8 @@ static inline bool span_equal(span a, span b)
 /* Reads a decimal number of seconds. A failure calls it the `name` of `line`. */
 bool span_parse_time(const char *text, const char *name, uint64_t line, int64_t *time);
 
-/* The value of the last digit of such a number. */
-int64_t span_last_digit(const char *text);
+/* How much such a number may have lost by rounding: its last digit's value, but 10 ms at most. */
+int64_t span_rounding(const char *text);
 
 /* The nearest sample. */
 int64_t span_sample_at(int64_t time, int64_t sample_rate);

@@ -1,5 +1,6 @@
 #include "formats/table.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -8,9 +9,10 @@
 #include "formats/json.h"
 #include "formats/text.h"
 
-typedef enum role { PATH, ID, OFFSET, DURATION, ROLES } role;
+/* A start has no unit that can be trusted, so it is only checked to be 0. */
+typedef enum role { PATH, ID, OFFSET, DURATION, START, ROLES } role;
 
-static const char *const role_names[ROLES] = {"path", "id", "offset", "duration"};
+static const char *const role_names[ROLES] = {"path", "id", "offset", "duration", "start"};
 
 /* The entry of `names`, which ends with NULL, or NULL. */
 static const char *among(const char *name, const char *const *names)
@@ -20,10 +22,22 @@ static const char *among(const char *name, const char *const *names)
     return *names;
 }
 
+/* Whether a column's name is one of `words`, alone or before a unit, as in start_sec or end (s). */
+static bool is_named(const char *column, const char *const *words)
+{
+    const size_t length = strcspn(column, "_ (");
+    while (*words && (strlen(*words) != length || strncasecmp(column, *words, length) != 0))
+        words++;
+    return *words;
+}
+
 static bool has_role(const char *column, role wanted, const list_options *options)
 {
     static const char *const paths[] = {"path", "audio_filepath", "wav", "file", NULL};
     const char *const chosen[ROLES] = {[PATH] = options->path_column, [ID] = options->id_column};
+    static const char *const starts[] = {"start", "begin", NULL};
+    if (wanted == START)
+        return is_named(column, starts);
     if (wanted == PATH && !chosen[PATH])
         return among(column, paths);
     return strcasecmp(column, chosen[wanted] ? chosen[wanted] : role_names[wanted]) == 0;
@@ -39,12 +53,11 @@ static bool take_column(columns *found, const char *name, size_t index, size_t l
                         const list_options *options, list *parsed)
 {
     /* Corpora give these in seconds, milliseconds or samples, so they cannot be trusted. */
-    static const char *const bounds[] = {"start",      "begin",    "end", "stop",
-                                         "start_time", "end_time", NULL};
-    if (!parsed->unread_column)
-        parsed->unread_column = among(name, bounds);
+    static const char *const ends[] = {"end", "stop", NULL};
+    if (!*parsed->unread_column && is_named(name, ends))
+        (void)snprintf(parsed->unread_column, sizeof parsed->unread_column, "%s", name);
     for (role each = PATH; each < ROLES; each++) {
-        if (!has_role(name, each, options))
+        if (!has_role(name, each, options) || (each == START && found->names[START]))
             continue;
         if (found->names[each])
             return fail("line %zu has both '%s' and '%s' for the %s; %s", line, found->names[each],
@@ -75,6 +88,10 @@ static bool add_row(list *parsed, const char *const values[ROLES], size_t line)
     list_entry entry = {.id = (char *)values[ID], .path = (char *)values[PATH], .line = line};
     if (!entry.path || !*entry.path)
         return fail("line %zu has no path", line);
+    if (values[START] && values[START][strspn(values[START], "0.:")] && !values[OFFSET])
+        return fail("line %zu starts at %s, in no known unit; give the columns 'offset' and "
+                    "'duration' in seconds, or rename that column to read from the beginning",
+                    line, values[START]);
     if (values[OFFSET] && *values[OFFSET] &&
         !span_parse_time(values[OFFSET], "offset", line, &entry.part.start))
         return false;
@@ -85,7 +102,7 @@ static bool add_row(list *parsed, const char *const values[ROLES], size_t line)
             return fail("line %zu has a duration of 0; leave it out to read to the end", line);
         entry.part.end += entry.part.start;
         if (!entry.part.start) /* it is often just the recording's length */
-            entry.part.rounding = span_last_digit(values[DURATION]);
+            entry.part.rounding = span_rounding(values[DURATION]);
     }
     return list_add(parsed, entry);
 }

@@ -16,8 +16,11 @@ NUMPY: Framework = numpy_framework
 _DLPACK_HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
 
 
-def framework_of(x: object) -> Framework | None:
-    """The framework that `x` is an array of, or None. It imports no framework to find out."""
+def framework_of(x: Any, is_result: bool = False) -> Framework | None:
+    """The framework that `x` is an array of, or None. It imports no framework to find out.
+
+    A tensor of Paddle's counts only if it needs a gradient, or is a result of seqwave.paddle.
+    """
     if isinstance(x, np.ndarray):
         return NUMPY
     # torch.compile traces this function. It follows an import statement, but not a cache.
@@ -29,7 +32,9 @@ def framework_of(x: object) -> Framework | None:
         import seqwave._frameworks.cupy as cupy_framework
 
         return cupy_framework
-    if isinstance(x, getattr(sys.modules.get("paddle"), "Tensor", ())) and not x.stop_gradient:  # type: ignore[attr-defined]
+    if isinstance(x, getattr(sys.modules.get("paddle"), "Tensor", ())) and (
+        is_result or not x.stop_gradient  # type: ignore[union-attr]
+    ):
         import seqwave._frameworks.paddle as paddle_framework
 
         return paddle_framework

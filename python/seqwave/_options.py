@@ -5,6 +5,7 @@ torch.compile traces these functions, and in torch 2.6 it cannot follow `isinsta
 
 import numbers
 import operator
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -92,6 +93,14 @@ def output_length(length: object) -> Length:
     is_number = isinstance(length, int)  # as a symbolic size is, which has no attributes to ask
     if not is_number and (isinstance(length, Sequence) or getattr(length, "shape", None)):
         return host_integers("length", length)
+    if (
+        not is_number
+        and (exporter := sys.modules.get("torch.onnx"))
+        and exporter.is_in_onnx_export()
+    ):
+        raise NotImplementedError(
+            "istft cannot be exported with a length that follows the input's; give a number or None"
+        )
     if (samples := integer("length", length)) < 0:
         raise ValueError(f"length is {samples}, but must not be negative")
     return samples

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqwave import _arrow, _core, _padded
-from seqwave._arrays import adopt, host_integers, untracked
+from seqwave._arrays import adopt, framework_of, host_integers, untracked
 from seqwave._frameworks import CPU, Array
 from seqwave._not_an_array import NotAnArray
 from seqwave._offsets import NestedOffsets, Offsets, from_lengths
@@ -213,8 +213,8 @@ class Ragged(NotAnArray):
         >>> Ragged(np.array([1, 2, 3]), [0, 2, 3]).to_padded(fill=-1).tolist()
         [[1, 2], [3, -1]]
         """
-        framework, values = adopt("values", self._values)
-        lengths = self.lengths
+        values, lengths = self._values, self.lengths
+        framework = framework_of(values, is_result=True) or adopt("values", values)[0]
         length = int(lengths.max(initial=0)) if length is None else integer("length", length)
         if length < 0:
             raise ValueError(f"length is {length}, but must not be negative")

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 import mindspore as ms
+from mindspore.graph.jit_context import jit_context
 
 import seqwave as sw
 from seqwave import compat
@@ -55,7 +56,7 @@ def _check_tensor(name: str, x: object) -> None:
 
 
 def _record(plan: sw.Plan, name: str, x: Array) -> Array:
-    if ms.get_context("mode") == ms.GRAPH_MODE:
+    if ms.get_context("mode") == ms.GRAPH_MODE or jit_context():
         raise RuntimeError(_NO_GRAPHS)
     _check_tensor(name, x)
     if not x.device.startswith("CPU"):
@@ -109,12 +110,13 @@ def stft(
     pad_mode: str = "reflect",
     normalized: bool = False,
     onesided: bool | None = None,
-    return_complex: bool = True,
+    return_complex: bool | None = None,
     *,
     window_align: str = "center",
     time_major: bool | None = None,
 ) -> Array:
-    """`seqwave.stft`, whose arguments are also those of `mindspore.ops.stft`."""
+    """`mindspore.ops.stft`. Unless `x` is complex, its result by default has a last axis of 2."""
+    _check_tensor("x", x)
     return _STFT(
         x,
         n_fft,
@@ -125,7 +127,7 @@ def stft(
         pad_mode,
         normalized,
         onesided,
-        return_complex,
+        x.is_complex() if return_complex is None else return_complex,
         window_align=window_align,
         time_major=time_major,
     )

@@ -146,9 +146,19 @@ def test_a_recordings_segments_share_a_shard():
     assert sorted(len(manifest(f"out/manifest-{i}-of-3.jsonl")[1]) for i in range(3)) == [0, 0, 20]
 
 
+@pytest.mark.parametrize("column", ["start", "Begin", "start_sec", "start (ms)"])
+def test_a_start_in_no_known_unit(column):
+    record("a.wav", 9000)
+    Path("l.csv").write_text(f"id,duration,wav,{column},stop_s\na,0.25,a.wav,0.0,4000\n")
+    assert "'stop_s' is not read" in run(f"{KALDI} --list l.csv -o out").messages
+    with open("l.csv", "a") as rows:
+        rows.write("b,0.25,a.wav,4000,8000\n")
+    assert "line 3 starts at 4000" in run(f"{KALDI} --list l.csv -o out", status=1).messages
+
+
 def test_offsets_and_durations():
     x = samples_of(record("a.wav", 19750))
-    rows = "rounded,,1.23\ncut,,1.0\nexact,0,1.234375\npart,0.5,0.25\nrest,1,\n"
+    rows = "rounded,,1.23\ncut,,1\nexact,0,1.234375\npart,0.5,0.25\nrest,1,\n"
     Path("l.csv").write_text("id,offset,duration,path\n" + rows.replace("\n", ",a.wav\n"))
     run(f"{KALDI} --list l.csv -o out")
     parts = {"rounded": x, "cut": x[:16000], "exact": x, "part": x[8000:12000], "rest": x[16000:]}

@@ -1,5 +1,9 @@
 """seqwave.mindspore in the real MindSpore."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import mindspore as ms
 import numpy as np
 import pytest
@@ -78,6 +82,11 @@ def test_stft_has_the_plans_result_and_gradient(return_complex):
     )
 
 
+def test_stft_has_the_originals_defaults():
+    x = noise(2, 500)
+    np.testing.assert_allclose(swm.stft(x, 64).asnumpy(), ops.stft(x, 64).asnumpy(), atol=1e-4)
+
+
 @pytest.mark.parametrize("rate", [16000, 8000])
 def test_features_have_the_slope_of_their_result(rate):
     features = swm.Features("kaldi", dtype="float64")
@@ -115,6 +124,17 @@ def test_jit_is_refused_by_name():
 
     with pytest.raises(RuntimeError, match="graph mode or under jit"):
         compiled(noise(3, 3))
+
+
+def test_tracing_is_refused_by_name():
+    """In a process of its own, since MindSpore does not recover from a trace that fails."""
+    Path("traced.py").write_text(
+        "import mindspore as ms, seqwave.mindspore as swm\n"
+        "def transform(x): return swm.stft(x, 8) * 2\n"
+        "ms.jit(transform, capture_mode='trace')(ms.ops.ones(64))\n"
+    )
+    ended = subprocess.run([sys.executable, "traced.py"], capture_output=True, text=True)
+    assert "RuntimeError: seqwave does not run in MindSpore's graph mode" in ended.stderr
 
 
 def test_graph_mode_is_refused_by_name():

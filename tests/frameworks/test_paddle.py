@@ -165,6 +165,13 @@ def test_packing_and_padding_keep_the_gradient(width):
     np.testing.assert_allclose(clips[1].grad.numpy(), 0.2)
 
 
+def test_a_result_is_padded_to_a_tensor_in_evaluation_too():
+    x, layer = batch(), swp.SequenceConv(4, 2)
+    with paddle.no_grad():
+        evaluated = layer(x).to_padded()
+    assert paddle.equal_all(evaluated, layer(x).to_padded())
+
+
 def test_an_input_that_changed_before_backward_is_refused():
     rows = noise(10, 4) * 1
     y = swp.SequenceConv(4, 2)(sw.Ragged(rows, OFFSETS)).values

@@ -246,3 +246,58 @@ def test_librosa_writes_into_out():
 def test_what_cannot_be_honoured_is_named(call, words):
     with pytest.raises((TypeError, ValueError), match=words):
         call()
+
+
+def mel_modules():
+    """Ours with one filterbank, and the original with another."""
+    original = torchaudio.transforms.MelSpectrogram(n_mels=40, norm="slaney")
+    return our_torchaudio.MelSpectrogram(n_mels=40), original
+
+
+@pytest.mark.parametrize("way", ["compile", "export", "copy", "inference", "data", "meta"])
+def test_new_buffers_reach_every_way_of_running(way):
+    x = torch.randn(2, 4000)
+    with torch.inference_mode(way == "inference"):
+        ours, original = mel_modules()
+        ours(x)
+        if way == "meta":
+            with torch.device("meta"):
+                ours = our_torchaudio.MelSpectrogram(n_mels=40)
+            ours.to_empty(device="cpu")
+        if way == "data":
+            ours.mel_scale.fb.data.copy_(original.mel_scale.fb)
+        else:
+            ours.load_state_dict(original.state_dict())
+    if way in ("compile", "copy"):
+        ours = copy.deepcopy(ours) if way == "copy" else ours
+        ours = torch.compile(ours, backend="aot_eager", fullgraph=True)
+    elif way == "export":
+        ours = torch.export.export(ours, (x,)).module()
+    assert relative_error(ours(x), original(x).clone()) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("power", 1), ("power", None), ("hop_length", 99), ("normalized", True)]
+)
+def test_an_attribute_may_be_set_later(name, value):
+    x, modules = (
+        torch.randn(2000),
+        (our_torchaudio.Spectrogram(), torchaudio.transforms.Spectrogram()),
+    )
+    for module in modules:
+        module(x)
+        setattr(module, name, value)
+    assert relative_error(*(module(x) for module in modules)) < 1e-5
+
+
+def test_a_filterbank_that_is_made_trainable_is_refused():
+    module, x = mel_modules()[0], torch.randn(2000)
+    assert relative_error(module.mel_scale(module.spectrogram(x)), module(x)) < 1e-5
+    module.mel_scale.fb.requires_grad_()
+    with pytest.raises(ValueError, match="requires a gradient"):
+        module(x)
+
+
+def test_a_filterbank_in_float64_gives_float64():
+    y = np.ones(4000, np.float32)
+    assert our_librosa.feature.melspectrogram(y=y, dtype=np.float64).dtype == np.float64

@@ -10,6 +10,7 @@ from signals import data_path, noise, read_float, relative_error, voice
 import seqwave as sw
 import seqwave.onnx
 import seqwave.torch as swt
+from seqwave.compat import torchaudio
 
 RNG = np.random.default_rng(0)
 
@@ -214,11 +215,8 @@ class Model(torch.nn.Module):
 @pytest.mark.filterwarnings("ignore")  # the exporters' own
 @pytest.mark.parametrize("dynamo", [False, True])
 def test_a_torch_model(dynamo, tmp_path, rng):
-    model, path, axes = Model().eval(), tmp_path / "model.onnx", {0: "batch", 1: "samples"}
-    sizes = {"dynamic_shapes": (axes,)} if dynamo else {"dynamic_axes": {"x": axes}}
-    torch.onnx.export(
-        model, (torch.randn(2, 9000),), path, input_names=["x"], dynamo=dynamo, **sizes
-    )
+    model, path = Model().eval(), tmp_path / "model.onnx"
+    export_for_any_length(model, path, dynamo)
     for shape in ((2, 9000), (3, 5001)):
         x = noise(rng, shape)
         assert relative_error(session_of(path)(x), model(torch.from_numpy(x)).detach()) < 1e-4
@@ -244,3 +242,39 @@ def test_what_a_conv1d_lacks_is_named():
         swt.SequenceConv(4, 6, padding_start=-2).to_conv1d()
     with pytest.warns(sw.SeqwaveWarning, match="apply relu after it"):
         swt.SequenceConv(4, 6, act="relu").to_conv1d()
+
+
+def export_for_any_length(model, path, dynamo):
+    axes = {0: "batch", 1: "samples"}
+    sizes = {"dynamic_shapes": (axes,)} if dynamo else {"dynamic_axes": {"x": axes}}
+    torch.onnx.export(
+        model, (torch.randn(2, 9000),), path, input_names=["x"], dynamo=dynamo, **sizes
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dynamo", [False, True])
+def test_torchaudios_stand_ins_with_a_checkpoint(dynamo, tmp_path, rng):
+    model = torch.nn.Sequential(
+        torchaudio.Resample(16000, 8000), torchaudio.MelSpectrogram(n_mels=20)
+    )
+    model.load_state_dict({name: 3 * value for name, value in model.state_dict().items()})
+    export_for_any_length(model, tmp_path / "model.onnx", dynamo)
+    x = noise(rng, (1, 20000))
+    assert relative_error(session_of(tmp_path / "model.onnx")(x), model(torch.from_numpy(x))) < 1e-4
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dynamo", [False, True])
+def test_a_length_that_follows_the_input_is_refused(dynamo, tmp_path):
+    class RoundTrip(torch.nn.Module):
+        def forward(self, x):
+            return sw.istft(sw.stft(x, 16, return_complex=False), 16, length=x.shape[-1])
+
+    with pytest.raises(Exception, match="length that follows"):
+        export_for_any_length(RoundTrip(), tmp_path / "model.onnx", dynamo)
+
+
+def test_a_constant_band_is_normalised_to_zero(exported):
+    plan, silence = sw.Features("kaldi", clip_norm="per_bin"), np.zeros((1, 9000), np.float32)
+    np.testing.assert_allclose(exported(plan)(silence), plan(silence), atol=2e-3)

@@ -110,6 +110,7 @@ def conv_transpose(g: Graph, x: Value, options: dict[str, Any]) -> Value:
 
 def moments(g: Graph, x: Value, axis: int) -> tuple[Value, Value]:
     """The deviations from the mean, and the variance."""
+    x = x - g.cut(x, axis, 0, 1)  # so that a constant has no deviation, however the mean rounds
     deviations = x - g.op("ReduceMean", x, [axis])
     return deviations, g.op("ReduceMean", deviations * deviations, [axis])
 

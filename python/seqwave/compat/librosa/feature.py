@@ -29,7 +29,7 @@ def _bank_options(
     norm: Any = "slaney",
     dtype: DTypeLike = np.float32,
 ) -> dict[str, Any]:
-    """The arguments of `librosa.filters.mel`. `dtype` is only that of its matrix."""
+    """The arguments of `librosa.filters.mel`."""
     if sr != int(sr):
         raise ValueError(f"sr is {sr}, but must be a whole number")
     if norm not in (None, "slaney"):
@@ -57,7 +57,7 @@ def _of_samples(
     power: float = 2.0,
     **bank: Any,
 ) -> NDArray[Any]:
-    dtype = check_samples(y, n_fft, center)
+    dtype = np.promote_types(check_samples(y, n_fft, center), bank.get("dtype", np.float32)).name
     options = framing(n_fft, hop_length, win_length, window, center, "float64")
     if not isinstance(options["window"], str):
         options["window"] = options["window"].tobytes()
@@ -98,6 +98,7 @@ def melspectrogram(
         return _of_samples(y, {}, sr=sr, n_fft=n_fft, power=power, **frames | kwargs)
     if n_fft is None or n_fft // 2 + 1 != S.shape[-2]:
         n_fft = 2 * (S.shape[-2] - 1)
+    S = S.astype(np.promote_types(S.dtype, kwargs.get("dtype", np.float32)), copy=False)
     return _project(_kept_plan("hann", n_fft=n_fft, **_bank_options(sr, **kwargs)).filterbank(), S)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +14,8 @@ import seqwave as sw
 from seqwave._dct import dct_matrix
 from seqwave._frameworks import Array
 from seqwave.compat._checks import float_type
+from seqwave.compat.torchaudio._planned import Planned
+from seqwave.torch._framework import is_traced
 
 __all__ = [
     "MFCC",
@@ -34,31 +35,10 @@ def _warn_if_given(name: str, value: object) -> None:
 
 
 def _host(buffer: Array) -> Any:
-    if buffer.requires_grad and torch.is_grad_enabled():
-        raise ValueError("a window or a filterbank requires a gradient, but here it is a constant")
     return buffer.detach().cpu().double().numpy()
 
 
-class _Plans:
-    """Keeps a plan for each type of input, until one of the buffers that it copied has changed."""
-
-    def __init__(self) -> None:
-        self._plans: dict[str, tuple[list[Array], list[int], sw.Plan]] = {}
-
-    def get(self, dtype: str, buffers: list[Array], make: Callable[[], sw.Plan]) -> sw.Plan:
-        kept = self._plans.get(dtype)
-        if kept and torch.compiler.is_compiling():
-            return kept[2]
-        versions = [0 if buffer.is_inference() else buffer._version for buffer in buffers]
-        if not kept or kept[1] != versions or any(map(operator.is_not, kept[0], buffers)):
-            kept = self._plans[dtype] = buffers, versions, make()
-        return kept[2]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Plans, ()
-
-
-class _Framed(torch.nn.Module):
+class _Framed(Planned):
     """What the transform and its inverse share."""
 
     def __init__(
@@ -84,7 +64,19 @@ class _Framed(torch.nn.Module):
         self.win_length = n_fft if win_length is None else win_length
         self.hop_length = self.win_length // 2 if hop_length is None else hop_length
         self.register_buffer("window", window_fn(self.win_length, **(wkwargs or {})))
-        self._plans = _Plans()
+
+    def _settings(self) -> tuple[Any, ...]:
+        return (
+            self.n_fft,
+            self.hop_length,
+            self.normalized,
+            self.center,
+            self.pad_mode,
+            self.onesided,
+        )
+
+    def _constants(self) -> list[Array]:
+        return [self.window]
 
     def _scaled_window(self) -> Any:
         """The inverse divides by what the transform multiplies by, so one window serves both."""
@@ -130,7 +122,11 @@ class Spectrogram(_Framed):
         )
         _warn_if_given("return_complex", return_complex)
         self.power = power
-        self._plan("float32")
+        if not self.window.is_meta:
+            self._keep("float32")
+
+    def _settings(self) -> tuple[Any, ...]:
+        return *super()._settings(), self.power
 
     def _is_fused(self) -> bool:
         return self.power is not None and self.onesided and self.pad_mode in _PADDED_BY_FEATURES
@@ -146,14 +142,11 @@ class Spectrogram(_Framed):
             **options,
         )
 
-    def _plan(self, dtype: str) -> sw.Plan:
-        def make() -> sw.Plan:
-            if self._is_fused():
-                return self._features(dtype, n_mels=0)
-            options: dict[str, Any] = self._options(dtype) | {"onesided": bool(self.onesided)}
-            return sw.Stft(self.n_fft, pad_mode=self.pad_mode, **options)
-
-        return self._plans.get(dtype, [self.window], make)
+    def _make(self, dtype: str) -> sw.Plan:
+        if self._is_fused():
+            return self._features(dtype, n_mels=0)
+        options: dict[str, Any] = self._options(dtype) | {"onesided": bool(self.onesided)}
+        return sw.Stft(self.n_fft, pad_mode=self.pad_mode, **options)
 
     def _padded(self, waveform: Array) -> Array:
         return torch.nn.functional.pad(waveform, (self.pad,) * 2) if self.pad > 0 else waveform
@@ -191,22 +184,30 @@ class InverseSpectrogram(_Framed):
             pad_mode,
             onesided,
         )
+        self._renew()
+
+    def _make(self, dtype: str) -> sw.Plan:
+        return sw.Istft(self.n_fft, onesided=bool(self.onesided), **self._options(dtype))
 
     def forward(self, spectrogram: Array, length: int | None = None) -> Array:
         if not spectrogram.is_complex():
             raise ValueError(f"spectrogram is {spectrogram.dtype}, but must be complex")
-        dtype = "float64" if spectrogram.dtype == torch.complex128 else "float32"
-        plan: Any = self._plans.get(
-            dtype,
-            [self.window],
-            lambda: sw.Istft(self.n_fft, onesided=bool(self.onesided), **self._options(dtype)),
-        )
+        plan = self._plan("float64" if spectrogram.dtype == torch.complex128 else "float32")
         if length is None:
             return plan(spectrogram)
         return plan(spectrogram, length=length + 2 * self.pad)[..., self.pad : self.pad + length]
 
 
-class MelSpectrogram(torch.nn.Module):
+class _MelScale(torch.nn.Module):
+    def __init__(self, bank: Any) -> None:
+        super().__init__()
+        self.register_buffer("fb", torch.tensor(bank.T, dtype=torch.float32))
+
+    def forward(self, specgram: Array) -> Array:
+        return self.fb.T @ specgram
+
+
+class MelSpectrogram(Planned):
     """`torchaudio.transforms.MelSpectrogram`."""
 
     def __init__(
@@ -254,8 +255,9 @@ class MelSpectrogram(torch.nn.Module):
         self.win_length, self.hop_length = frames.win_length, frames.hop_length
         self.f_min, self.f_max, self.pad = f_min, f_max, pad
         self.power, self.normalized = power, normalized
-        bank = frames._features(
-            "float32",
+        bank = sw.Features(
+            "torchaudio",
+            n_fft=n_fft,
             sample_rate=sample_rate,
             n_mels=n_mels,
             f_min=f_min,
@@ -263,16 +265,17 @@ class MelSpectrogram(torch.nn.Module):
             mel_norm=norm,
             mel_scale=mel_scale,
         ).filterbank()
-        self.mel_scale = torch.nn.Module()
-        self.mel_scale.register_buffer("fb", torch.tensor(bank.T, dtype=torch.float32))
-        self._plans = _Plans()
-        self._plan("float32")
+        self.mel_scale = _MelScale(bank)
+        self._renew()
 
-    def _plan(self, dtype: str) -> sw.Plan:
-        frames, bank = self.spectrogram, self.mel_scale.fb
-        return self._plans.get(
-            dtype, [frames.window, bank], lambda: frames._features(dtype, filterbank=_host(bank).T)
-        )
+    def _settings(self) -> tuple[Any, ...]:
+        return self.spectrogram._settings()
+
+    def _constants(self) -> list[Array]:
+        return [self.spectrogram.window, self.mel_scale.fb]
+
+    def _make(self, dtype: str) -> sw.Plan:
+        return self.spectrogram._features(dtype, filterbank=_host(self.mel_scale.fb).T)
 
     def forward(self, waveform: Array) -> Array:
         return self._plan(float_type("waveform", waveform))(self.spectrogram._padded(waveform))
@@ -372,7 +375,7 @@ class Resample(torch.nn.Module):
         if self.orig_freq == self.new_freq:
             return waveform
         float_type("waveform", waveform)
-        if torch.compiler.is_compiling():
+        if is_traced():
             return self._plan(waveform)
         # torchaudio rounds the length to float32, so a long clip may gain or lose a sample.
         down, up = int(self.orig_freq) // self.gcd, int(self.new_freq) // self.gcd
