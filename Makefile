@@ -11,7 +11,7 @@
 #   make bench [BENCH=args] the benchmarks
 #   make lint               formatting, clang-tidy, ruff and mypy
 #   make install [PREFIX=/usr/local]
-#   make package            a .deb, an sdist and a wheel, in dist/
+#   make package            a .deb, an sdist and a portable wheel, in dist/
 #   make clean
 #
 # SEQWAVE_CUDA=ON or AUTO adds the CUDA back end, which only `make install` builds unasked.
@@ -77,6 +77,7 @@ test-oldest: all
 		"tests/peers/test_extractors.py::test_synthetic_clips[Whisper]"
 
 test-packaging: package
+	scripts/python-env bench
 	.venv-test/bin/python -m pytest -q tests/packaging
 
 bench:
@@ -96,7 +97,8 @@ package: all
 	@scripts/install-packages deb python
 	scripts/python-env test
 	rm -rf dist
-	.venv-test/bin/python -m build --no-isolation --outdir dist
+	.venv-test/bin/python -m build --sdist --no-isolation --outdir dist
+	scripts/make-wheel dist/*.tar.gz
 	cpack --config $(build)/CPackConfig.cmake -B $(build)/deb
 	mv $(build)/deb/*.deb dist
 

@@ -1,5 +1,5 @@
 /* Prints a hash of every operator's results and gradients on fixed input, a line for each case.
- * CI compares the lines between compilers and between x86 and AArch64, which no single process can.
+ * CI compares the lines between compilers, processors and systems, which no single process can.
  * The tier's name goes to standard error. */
 #include <inttypes.h>
 #include <stdio.h>

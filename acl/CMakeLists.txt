@@ -11,7 +11,8 @@ target_compile_definitions(seqwave_acl_objects PRIVATE _POSIX_C_SOURCE=200809L)
 add_library(seqwave_acl SHARED $<TARGET_OBJECTS:seqwave_acl_objects>)
 add_library(seqwave_acl_static STATIC $<TARGET_OBJECTS:seqwave_acl_objects>)
 set_target_properties(seqwave_acl PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME acl INSTALL_RPATH "$ORIGIN")
+  VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME acl
+  INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 set_target_properties(seqwave_acl_static PROPERTIES OUTPUT_NAME seqwave_acl EXPORT_NAME acl_static)
 target_link_libraries(seqwave_acl PRIVATE seqwave::seqwave pthread)
 target_link_libraries(seqwave_acl_static PRIVATE seqwave::static pthread)

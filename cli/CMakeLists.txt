@@ -33,6 +33,9 @@ if(SEQWAVE_FFMPEG AND SEQWAVE_AV_FOUND)
   target_sources(seqwave_media PRIVATE audio/ffmpeg/ffmpeg.c audio/ffmpeg/libav.c audio/ffmpeg/track.c)
   target_include_directories(seqwave_media SYSTEM PRIVATE ${SEQWAVE_AV_INCLUDE_DIRS})
   target_link_libraries(seqwave_media PUBLIC ${CMAKE_DL_LIBS})
+  if(APPLE) # whose loader does not search Homebrew's folders
+    target_compile_definitions(seqwave_media PRIVATE FFMPEG_FOLDER="${SEQWAVE_AV_libavformat_LIBDIR}")
+  endif()
 
   # dpkg-shlibdeps sees only the libraries that are linked.
   string(REGEX MATCH "^[0-9]+" avformat ${SEQWAVE_AV_libavformat_VERSION})

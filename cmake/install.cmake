@@ -13,7 +13,7 @@ endfunction()
 
 # What libseqwave.a needs, as linker flags. Unlike imported targets, these name the very runtimes
 # that it was compiled for, and ask nothing of those who link the shared library.
-get_target_property(dependencies seqwave_static LINK_LIBRARIES)
+get_property(dependencies TARGET seqwave_static PROPERTY LINK_LIBRARIES)
 set(static_flags)
 foreach(dependency IN LISTS dependencies)
   if(dependency STREQUAL "OpenMP::OpenMP_C")
@@ -32,7 +32,7 @@ foreach(dependency IN LISTS dependencies)
   endif()
 endforeach()
 
-get_target_property(build_libraries seqwave_static INTERFACE_LINK_LIBRARIES)
+get_property(build_libraries TARGET seqwave_static PROPERTY INTERFACE_LINK_LIBRARIES)
 set_property(TARGET seqwave_static PROPERTY INTERFACE_LINK_LIBRARIES
   "$<BUILD_INTERFACE:${build_libraries}>" "$<INSTALL_INTERFACE:${static_flags}>")
 

@@ -4,7 +4,7 @@
 # multiply-add to be written out.
 add_library(seqwave_internal INTERFACE)
 target_include_directories(seqwave_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
-target_compile_definitions(seqwave_internal INTERFACE _POSIX_C_SOURCE=200809L)
+target_compile_definitions(seqwave_internal INTERFACE _POSIX_C_SOURCE=200809L SQW_BUILDING)
 target_compile_options(seqwave_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-fast-math;-fno-math-errno>")
 
@@ -18,17 +18,24 @@ endif()
 
 # A family's engine is cpu/FAMILY/*.c, and its kernels are cpu/FAMILY/kernels/*.c.
 file(GLOB core_sources CONFIGURE_DEPENDS api/*.c api/*/*.c base/*.c ops/*.c cpu/*.c cpu/*/*.c)
+list(FILTER core_sources EXCLUDE REGEX "base/(openmp|workers)\\.c$")
 add_library(seqwave_core OBJECT ${core_sources})
 target_link_libraries(seqwave_core PRIVATE seqwave_internal)
 set(objects $<TARGET_OBJECTS:seqwave_core>)
-set(dependencies m)
+set(dependencies)
+if(NOT WIN32)
+  set(dependencies m pthread)
+endif()
 
-if(SEQWAVE_OPENMP)
-  find_package(OpenMP COMPONENTS C)
+if(SEQWAVE_OPENMP AND NOT WIN32)
+  find_package(OpenMP QUIET COMPONENTS C)
 endif()
 if(SEQWAVE_OPENMP AND OpenMP_C_FOUND)
+  target_sources(seqwave_core PRIVATE base/openmp.c)
   target_link_libraries(seqwave_core PRIVATE OpenMP::OpenMP_C)
   list(APPEND dependencies OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+else()
+  target_sources(seqwave_core PRIVATE base/workers.c)
 endif()
 
 # The kernels, once per tier and precision. cpu/dispatch.h has the same list of tiers.
@@ -38,7 +45,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
   set(avx2_flags -mavx2 -mfma)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
                    -mprefer-vector-width=512)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   list(APPEND tiers neon)
 endif()
 
@@ -73,6 +80,12 @@ add_library(seqwave SHARED ${objects})
 add_library(seqwave_static STATIC ${objects})
 set_target_properties(seqwave PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(seqwave_static PROPERTIES OUTPUT_NAME seqwave EXPORT_NAME static)
+if(CMAKE_IMPORT_LIBRARY_SUFFIX STREQUAL CMAKE_STATIC_LIBRARY_SUFFIX)
+  set_target_properties(seqwave_static PROPERTIES OUTPUT_NAME seqwave_static)
+endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux") # its threads outlive a dlclose
+  target_link_options(seqwave PRIVATE LINKER:-z,nodelete)
+endif()
 foreach(library seqwave seqwave_static)
   set_target_properties(${library} PROPERTIES LINKER_LANGUAGE C)
   target_include_directories(${library} INTERFACE

@@ -1,11 +1,27 @@
 # One cmocka program for each c/test_*.c. Those named test_slow* and test_threads* get the labels
 # `slow` and `threads`.
 
-find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
-find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+# For a system without cmocka, CMOCKA_SOURCE_DIR names its sources.
+if(CMOCKA_SOURCE_DIR)
+  add_library(cmocka STATIC ${CMOCKA_SOURCE_DIR}/src/cmocka.c)
+  target_include_directories(cmocka PRIVATE ${CMOCKA_SOURCE_DIR}/include)
+  target_compile_definitions(cmocka PRIVATE _GNU_SOURCE HAVE_SIGNAL_H HAVE_INTTYPES_H HAVE_STRINGS_H
+                                            HAVE_STRUCT_TIMESPEC)
+  target_compile_options(cmocka PRIVATE -w)
+  set(CMOCKA_INCLUDE_DIR ${CMOCKA_SOURCE_DIR}/include)
+  set(CMOCKA_LIBRARY cmocka)
+else()
+  find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+  find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+endif()
 find_package(Threads REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c reference/*.c)
+file(GLOB programs CONFIGURE_DEPENDS c/test_*.c)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux") # these need its cgroups, its limits or its linker
+  list(FILTER support_sources EXCLUDE REGEX "/heap\\.c$")
+  list(FILTER programs EXCLUDE REGEX "/test_(cpu_quota|memory|stack|slow_endurance|slow_large_tensors)\\.c$")
+endif()
 add_library(seqwave_test_support STATIC ${support_sources})
 target_include_directories(seqwave_test_support PUBLIC .)
 target_include_directories(seqwave_test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
@@ -13,7 +29,6 @@ target_compile_definitions(seqwave_test_support PUBLIC _GNU_SOURCE)
 target_compile_options(seqwave_test_support PUBLIC "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off>")
 target_link_libraries(seqwave_test_support PUBLIC seqwave::static ${CMOCKA_LIBRARY} Threads::Threads m)
 
-file(GLOB programs CONFIGURE_DEPENDS c/test_*.c)
 foreach(source ${programs})
   cmake_path(GET source STEM program)
   add_executable(${program} ${source})
@@ -25,12 +40,16 @@ foreach(source ${programs})
   endif()
 endforeach()
 
+target_link_libraries(test_growth PRIVATE seqwave_internal)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
 # Sends a program's calls of the allocator to support/heap.c.
 add_library(seqwave_watched_heap INTERFACE)
 target_link_options(seqwave_watched_heap INTERFACE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=posix_memalign,--wrap=free)
 target_link_libraries(test_memory PRIVATE seqwave_watched_heap)
-target_link_libraries(test_growth PRIVATE seqwave_internal)
 target_link_libraries(test_cpu_quota PRIVATE seqwave_internal)
 
 # The same tests, where libgomp's pool cannot be released before a fork.

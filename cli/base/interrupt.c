@@ -1,7 +1,8 @@
 #include "base/interrupt.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -13,7 +14,7 @@ enum { GRACE_SECONDS = 1, WATCHER_STACK_BYTES = 1 << 18 };
 
 static atomic_int caught;
 static atomic_bool has_grace_period;
-static sem_t signalled;
+static int signalled[2]; /* a pipe, since macOS has no unnamed semaphores */
 
 static pthread_mutex_t tracked_lock = PTHREAD_MUTEX_INITIALIZER;
 static tracked_file *tracked;
@@ -39,12 +40,14 @@ void untrack_temporary(tracked_file *file)
 static void on_signal(int number)
 {
     caught = number;
-    sem_post(&signalled);
+    const int error = errno;
+    (void)!write(signalled[1], "", 1);
+    errno = error;
 }
 
 static void *watch(void *unused)
 {
-    while (sem_wait(&signalled) != 0)
+    while (read(signalled[0], &(char){0}, 1) != 1)
         continue;
     if (has_grace_period)
         sleep(GRACE_SECONDS);
@@ -57,6 +60,19 @@ static void *watch(void *unused)
     return unused;
 }
 
+/* Its ends must not take the place of a standard stream that is closed. */
+static bool open_pipe(void)
+{
+    int ends[2];
+    if (pipe(ends) != 0)
+        return false;
+    for (int i = 0; i < 2; i++) {
+        signalled[i] = fcntl(ends[i], F_DUPFD, STDERR_FILENO + 1);
+        close(ends[i]);
+    }
+    return signalled[0] >= 0 && signalled[1] >= 0;
+}
+
 static bool start_watcher(void)
 {
     pthread_attr_t attributes;
@@ -64,8 +80,7 @@ static bool start_watcher(void)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, WATCHER_STACK_BYTES);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    const bool started =
-        sem_init(&signalled, 0, 0) == 0 && pthread_create(&thread, &attributes, watch, NULL) == 0;
+    const bool started = open_pipe() && pthread_create(&thread, &attributes, watch, NULL) == 0;
     pthread_attr_destroy(&attributes);
     return started;
 }

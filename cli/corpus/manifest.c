@@ -16,6 +16,10 @@
 #include "base/output.h"
 #include "corpus/manifest_text.h"
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 enum { FLUSH_BYTES = 1 << 20 };
 
 bool stamp_of(const char *path, stamp *state)

@@ -2,7 +2,9 @@
 #ifndef SEQWAVE_STATUS_H
 #define SEQWAVE_STATUS_H
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(SQW_BUILDING)
+#define SQW_EXPORT __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define SQW_EXPORT __attribute__((visibility("default")))
 #else
 #define SQW_EXPORT

@@ -45,6 +45,6 @@ int to_integer(PyObject *object, void *integer);        /* int64_t; None is SQW_
 int to_address(PyObject *object, void *address);        /* void * */
 
 extern PyMethodDef tensor_functions[], create_functions[], plan_functions[], chain_functions[],
-    container_functions[], streamer_functions[], stream_pool_functions[];
+    container_functions[], streamer_functions[], thread_functions[], stream_pool_functions[];
 
 #endif

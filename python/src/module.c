@@ -90,6 +90,7 @@ PyMODINIT_FUNC PyInit__core(void)
                    PyModule_AddFunctions(module, container_functions) ||
                    PyModule_AddFunctions(module, chain_functions) ||
                    PyModule_AddFunctions(module, streamer_functions) ||
+                   PyModule_AddFunctions(module, thread_functions) ||
                    PyModule_AddFunctions(module, stream_pool_functions) ||
                    PyModule_AddIntConstant(module, "FIXED_SIZE", SQW_FIXED_SIZE) ||
                    PyModule_AddIntConstant(module, "SEQUENCE_COUNT", SQW_SEQUENCE_COUNT) ||

@@ -1,7 +1,9 @@
 /* Views Python's arrays as sqw_tensors, without a copy. */
 #include "binding.h"
 
+#ifdef __linux__
 #include <sys/mman.h>
+#endif
 
 #include "dlpack.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "base/system.h"
 #include "seqwave/runtime.h"
 
 enum { PATH_BYTES = 1024 }; /* one more than the widths in the formats below */
@@ -13,7 +14,7 @@ static FILE *open_in(const char *folder, const char *name)
 {
     char path[2 * PATH_BYTES];
     const int length = snprintf(path, sizeof path, "%s/%s", folder, name);
-    return length < (int)sizeof path ? fopen(path, "re") : NULL;
+    return length < (int)sizeof path ? sqw_open_file(path) : NULL;
 }
 
 /* Reads a file's first `count` numbers. Those that are missing, or "max", are 0. */

@@ -1,17 +1,17 @@
 #include "base/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/system.h"
 
 void *sqw_alloc(int64_t count, size_t size)
 {
     const int64_t bytes = sqw_size_product(count, (int64_t)size);
     void *memory = NULL;
     if (bytes <= SQW_MAX_SIZE)
-        memory =
-            aligned_alloc(SQW_CACHE_LINE, (size_t)sqw_round_up(sqw_max(bytes, 1), SQW_CACHE_LINE));
+        memory = sqw_system_alloc(SQW_CACHE_LINE,
+                                  (size_t)sqw_round_up(sqw_max(bytes, 1), SQW_CACHE_LINE));
     if (!memory)
         sqw_set_error("cannot allocate %" PRId64 " elements of %zu bytes", count, size);
     return memory;
@@ -25,5 +25,5 @@ void *sqw_alloc_zeroed(int64_t count, size_t size)
 
 void sqw_free(void *memory)
 {
-    free(memory);
+    sqw_system_free(memory);
 }

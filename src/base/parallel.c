@@ -1,21 +1,12 @@
-#define _GNU_SOURCE /* for dladdr */
-
 #include "base/parallel.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 #include "base/cpu_quota.h"
 #include "base/float_mode.h"
 #include "base/options.h"
 #include "base/sizes.h"
-#include "seqwave/runtime.h"
-
-#ifdef _OPENMP
-#include <dlfcn.h>
-#include <omp.h>
-#include <pthread.h>
-#endif
+#include "base/threads.h"
 
 enum {
     CYCLES_PER_THREAD = 150000, /* several times the cost of waking a sleeping thread */
@@ -23,11 +14,36 @@ enum {
 };
 
 static atomic_int thread_limit;
+static int default_limit = SQW_MAX_THREADS;
+static const sqw_thread_pool *_Atomic current_pool = &sqw_own_threads;
+
+/* At load, because a run must not allocate. */
+__attribute__((constructor)) static void read_default_limit(void)
+{
+    default_limit = sqw_default_thread_limit("");
+}
 
 sqw_status sqw_set_num_threads(int threads)
 {
     SQW_TRY(sqw_check_range("threads", threads, 0, SQW_MAX_THREADS));
     atomic_store(&thread_limit, threads);
+    return SQW_OK;
+}
+
+int sqw_get_num_threads(void)
+{
+    const int limit = atomic_load(&thread_limit);
+    const sqw_thread_pool *pool = atomic_load(&current_pool);
+    return limit ? limit : (int)sqw_clamp(pool->default_threads(pool->context), 1, default_limit);
+}
+
+sqw_status sqw_set_thread_pool(const sqw_thread_pool *pool)
+{
+    if (pool && pool->size != sizeof *pool)
+        return sqw_invalid("pool.size is %zu, but must be %zu", pool->size, sizeof *pool);
+    if (pool && !(pool->run && pool->default_threads))
+        return sqw_invalid("pool.%s is NULL", pool->run ? "default_threads" : "run");
+    atomic_store(&current_pool, pool ? pool : &sqw_own_threads);
     return SQW_OK;
 }
 
@@ -37,114 +53,54 @@ int sqw_useful_threads(int threads, double cycles)
     return useful >= threads ? threads : (int)sqw_max((int)useful, 1);
 }
 
-#ifdef _OPENMP
-
-/* libgomp's pool does not survive a fork: the child's next parallel region would hang. So the pool
- * is released before a fork, or failing that avoided after it. LLVM's runtime needs no help. */
-static bool pool_is_orphaned;
-
-#ifndef KMP_VERSION_MAJOR
-static int (*pause_resources)(omp_pause_resource_t kind);
-
-static void release_pool(void)
-{
-    (void)pause_resources(omp_pause_soft);
-}
-
-static void note_orphaned_pool(void)
-{
-    pool_is_orphaned = true;
-}
-
-static void *library_of(const void *symbol)
-{
-    Dl_info info;
-    return symbol && dladdr(symbol, &info) ? info.dli_fbase : NULL;
-}
-
-/* The pool may be another library's doing, so this runs at load. A libgomp before GCC 9, which
- * torch 2.6 brings, cannot release its pool, so the function is looked up and not linked. It must
- * come from the runtime that runs our regions, since a process may hold several. */
-__attribute__((constructor)) static void watch_forks(void)
-{
-    void *pause = dlsym(RTLD_DEFAULT, "omp_pause_resource_all");
-    if (pause && library_of(pause) == library_of(dlsym(RTLD_DEFAULT, "GOMP_parallel"))) {
-        memcpy((void *)&pause_resources, (void *)&pause, sizeof pause);
-        (void)pthread_atfork(release_pool, NULL, NULL);
-    } else {
-        (void)pthread_atfork(NULL, NULL, note_orphaned_pool);
-    }
-}
-#endif
-
-static int default_limit = SQW_MAX_THREADS;
-
-/* At load, because a run must not allocate. */
-__attribute__((constructor)) static void read_default_limit(void)
-{
-    default_limit = sqw_default_thread_limit("");
-}
-
-int sqw_get_num_threads(void)
-{
-    const int limit = atomic_load(&thread_limit);
-    return limit ? limit : (int)sqw_min(omp_get_max_threads(), default_limit);
-}
+typedef struct team {
+    int threads;
+    int64_t count, grain;
+    sqw_task *task;
+    const void *context;
+    int64_t grains, share;                 /* in all, and for each thread */
+    _Atomic int64_t next[SQW_MAX_THREADS]; /* the first grain that is left of each share */
+} team;
 
 /* Each thread starts on a share of its own, so that its tasks are neighbours and a second pass
- * finds them in its cache. Then it helps with the others' shares, in case they start late or run
- * slowly. Tasks shrink with what is left of a share, so the threads end together. All counts are
- * grains. */
-static void run_team(int threads, int64_t count, int64_t grain, sqw_task *task, const void *context)
+ * finds them in its cache. Then it helps with the others' shares, in case they start late, run
+ * slowly or never come. Tasks shrink with what is left of a share, so the threads end together. */
+static void work_in_team(void *argument, int thread)
 {
-    const int64_t grains = sqw_ceil_div(count, grain), share = sqw_ceil_div(grains, threads);
-    const int64_t least = sqw_ceil_div(share, SMALLEST_TASKS_PER_SHARE);
-    _Atomic int64_t next[SQW_MAX_THREADS];
-    for (int owner = 0; owner < threads; owner++)
-        atomic_init(&next[owner], owner * share);
-#pragma omp parallel num_threads(threads)
-    {
-        const int thread = omp_get_thread_num();
-        const uint64_t mode = sqw_enter_float_mode();
-        for (int i = 0; i < threads; i++) {
-            const int owner = (thread + i) % threads;
-            const int64_t limit = sqw_min((owner + 1) * share, grains);
-            for (int64_t first; (first = atomic_load(&next[owner])) < limit;) {
-                const int64_t end = sqw_min(first + sqw_max((limit - first) / 3, least), limit);
-                if (atomic_compare_exchange_weak(&next[owner], &first, end))
-                    task(context, first * grain, sqw_min(end * grain, count), thread);
-            }
+    team *t = argument;
+    const int64_t least = sqw_ceil_div(t->share, SMALLEST_TASKS_PER_SHARE);
+    const uint64_t mode = sqw_enter_float_mode();
+    for (int i = 0; i < t->threads; i++) {
+        const int owner = (thread + i) % t->threads;
+        const int64_t limit = sqw_min((owner + 1) * t->share, t->grains);
+        for (int64_t first; (first = atomic_load(&t->next[owner])) < limit;) {
+            const int64_t end = sqw_min(first + sqw_max((limit - first) / 3, least), limit);
+            if (atomic_compare_exchange_weak(&t->next[owner], &first, end))
+                t->task(t->context, first * t->grain, sqw_min(end * t->grain, t->count), thread);
         }
-        sqw_leave_float_mode(mode);
     }
+    sqw_leave_float_mode(mode);
 }
 
-#else
-
-int sqw_get_num_threads(void)
+/* Not inlined, so that one thread alone does not pay for the team's 8 KB of stack. */
+__attribute__((noinline)) static void run_team(int threads, int64_t count, int64_t grain,
+                                               sqw_task *task, const void *context)
 {
-    return 1;
+    team t = {threads, count, grain, task, context, .grains = sqw_ceil_div(count, grain)};
+    t.share = sqw_ceil_div(t.grains, threads);
+    for (int owner = 0; owner < threads; owner++)
+        atomic_init(&t.next[owner], owner * t.share);
+    const sqw_thread_pool *pool = atomic_load(&current_pool);
+    pool->run(pool->context, threads, work_in_team, &t);
 }
-
-#endif
 
 void sqw_parallel_for(int threads, int64_t count, int64_t grain, sqw_task *task,
                       const void *context)
 {
     threads = (int)sqw_min(threads, sqw_ceil_div(count, grain));
-#ifdef _OPENMP
-    if (threads > 1 && pool_is_orphaned) {
-        /* libgomp starts new threads for a nested region, and leaves the pool alone. */
-#pragma omp parallel num_threads(1)
-        run_team(threads, count, grain, task, context);
-        return;
-    }
     if (threads > 1) {
         run_team(threads, count, grain, task, context);
-        return;
-    }
-#endif
-    if (threads > 0) {
+    } else if (threads == 1) {
         const uint64_t mode = sqw_enter_float_mode();
         task(context, 0, count, 0);
         sqw_leave_float_mode(mode);

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "base/system.h"
 
 void sqw_write(sqw_writer *out, const char *format, ...)
 {
@@ -43,10 +44,9 @@ void sqw_write_real(sqw_writer *out, double value)
 
 sqw_status sqw_enter_plain_numbers(sqw_number_format *previous)
 {
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
+    *previous = (sqw_number_format){sqw_enter_c_locale(), fegetround()};
+    if (!previous->locale)
         return sqw_fail(SQW_OUT_OF_MEMORY, "cannot allocate the C locale");
-    *previous = (sqw_number_format){uselocale(plain), fegetround()};
     (void)fesetround(FE_TONEAREST);
     return SQW_OK;
 }
@@ -57,5 +57,5 @@ void sqw_leave_plain_numbers(sqw_number_format previous)
     const uint64_t mode = sqw_enter_float_mode();
     (void)fesetround(previous.rounding);
     sqw_leave_float_mode(mode);
-    freelocale(uselocale(previous.locale));
+    sqw_leave_c_locale(previous.locale);
 }

@@ -2,7 +2,6 @@
 #ifndef SQW_BASE_TEXT_H
 #define SQW_BASE_TEXT_H
 
-#include <locale.h>
 #include <stddef.h>
 
 #include "seqwave/status.h"
@@ -24,7 +23,7 @@ void sqw_write_real(sqw_writer *out, double value);
 /* strtod and printf follow the thread's locale and the C library's rounding mode, which on x86 is
  * not the one that arithmetic uses. Between these two calls they follow neither. */
 typedef struct sqw_number_format {
-    locale_t locale;
+    void *locale;
     int rounding;
 } sqw_number_format;
 

@@ -108,7 +108,7 @@ static void what_cannot_be_saved_or_found_is_named(void **state)
     sqw_plan *plan;
     assert_refused(sqw_chain_load("no/such.chain", &plan), SQW_INVALID_VALUE,
                    "no/such.chain: No such file");
-    assert_refused(sqw_chain_load(".", &plan), SQW_INVALID_VALUE, "directory");
+    assert_refused(sqw_chain_load(".", &plan), SQW_INVALID_VALUE, ".: ");
 }
 
 int main(int argc, char **argv)

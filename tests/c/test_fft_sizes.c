@@ -20,8 +20,10 @@ static void the_reference_is_the_defining_sum(void **state)
         reference_dft(spectrum, n);
         for (int64_t w = 0; w < n; w++) {
             exact_complex sum = 0;
-            for (int64_t k = 0; k < n; k++)
-                sum += x[k] * cexpl(-I * TWO_PI * (long double)(w * k % n) / (long double)n);
+            for (int64_t k = 0; k < n; k++) { /* musl's cexpl has only double's precision */
+                const long double angle = TWO_PI * (long double)(w * k % n) / (long double)n;
+                sum += x[k] * (cosl(angle) - I * sinl(angle));
+            }
             assert_near(cabsl(spectrum[w] - sum), 0, 5e-17);
         }
     }

@@ -119,6 +119,8 @@ static void a_callers_float_mode_is_ignored_and_kept(void **state)
         const sqw_args forward = forward_args(plan, clip), backward = backward_args(plan, clip);
         const sqw_tensor *streamed = new_like(forward.output, CONTIGUOUS);
 
+        fenv_t usual;
+        (void)fegetenv(&usual);
         (void)fesetround(FE_UPWARD);
         flush_subnormals();
         const volatile float before = mode_signature();
@@ -133,7 +135,7 @@ static void a_callers_float_mode_is_ignored_and_kept(void **state)
               sqw_streamer_flush(streamer, SQW_AUTO, sliced(streamed, 0, rows, streamed->shape[0]),
                                  &rest)));
         const volatile float after = mode_signature();
-        (void)fesetenv(FE_DFL_ENV);
+        (void)fesetenv(&usual);
         arena_plan(other);
         arena_streamer(streamer);
 

@@ -1,7 +1,9 @@
 /* Callers' own threads, which ThreadSanitizer watches in CI, and forks. */
 #include <pthread.h>
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include "support/specimens.h"
 #include "support/spectral.h"
@@ -87,6 +89,9 @@ static void each_thread_keeps_its_own_message(void **state)
 static void a_forked_child_runs_on_threads_too(void **state)
 {
     (void)state;
+#ifdef _WIN32
+    skip();
+#else
     require_cpu();
     assert_ok(sqw_set_num_threads(3));
     const sqw_plan *plan = preset_plan("whisper", NULL);
@@ -104,6 +109,83 @@ static void a_forked_child_runs_on_threads_too(void **state)
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
     assert_same_bits(run_forward(plan, clip, CONTIGUOUS), expected);
+#endif
+}
+
+typedef struct clip_caller {
+    pthread_t thread;
+    const sqw_plan *plan;
+    sqw_args args;
+    bool failed;
+} clip_caller;
+
+static void *run_many_times(void *argument)
+{
+    clip_caller *self = argument;
+    for (int i = 0; i < 10; i++)
+        self->failed |= sqw_run(self->plan, &self->args) != SQW_OK;
+    return NULL;
+}
+
+static void callers_share_the_librarys_threads(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_plan *plan = preset_plan("whisper", NULL);
+    const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(80000), CONTIGUOUS);
+    clip_caller callers[CALLERS];
+    for (int i = 0; i < CALLERS; i++) {
+        callers[i] = (clip_caller){.plan = plan, .args = forward_args(plan, clip)};
+        callers[i].args.threads = 2 + i;
+    }
+    for (clip_caller *c = callers; c < callers + CALLERS; c++)
+        assert_int_equal(pthread_create(&c->thread, NULL, run_many_times, c), 0);
+    for (const clip_caller *c = callers; c < callers + CALLERS; c++) {
+        assert_int_equal(pthread_join(c->thread, NULL), 0);
+        assert_false(c->failed);
+        assert_same_bits(c->args.output, run_forward(plan, clip, CONTIGUOUS));
+    }
+}
+
+/* A pool that makes only the last of its calls, and records how many it was asked for. */
+static void run_the_last(void *asked, int threads, sqw_work *work, void *argument)
+{
+    *(int *)asked = threads;
+    work(argument, threads - 1);
+}
+
+static int five_threads(void *context)
+{
+    (void)context;
+    return 5;
+}
+
+static void an_application_may_supply_the_threads(void **state)
+{
+    (void)state;
+    require_cpu();
+    const sqw_plan *plan = preset_plan("kaldi", NULL);
+    const sqw_tensor *clip = random_tensor(SQW_FLOAT32, SHAPE(160000), CONTIGUOUS);
+    const sqw_tensor *expected = run_forward(plan, clip, CONTIGUOUS);
+    static int asked;
+    static sqw_thread_pool pool = {sizeof pool, run_the_last, five_threads, &asked};
+    sqw_args args = forward_args(plan, clip);
+    args.threads = 3;
+
+    assert_ok(sqw_set_thread_pool(&pool));
+    assert_ok(sqw_set_num_threads(0));
+    const int by_default = sqw_get_num_threads();
+    const sqw_status status = sqw_run(plan, &args);
+    assert_ok(sqw_set_thread_pool(NULL));
+    assert_ok(status);
+    assert_in_range(by_default, 1, 5); /* a container's quota may lower it */
+    assert_int_equal(asked, 3);
+    assert_same_bits(args.output, expected);
+
+    pool.run = NULL;
+    assert_refused(sqw_set_thread_pool(&pool), SQW_INVALID_VALUE, "pool.run");
+    pool.size = 0;
+    assert_refused(sqw_set_thread_pool(&pool), SQW_INVALID_VALUE, "pool.size");
 }
 
 int main(int argc, char **argv)
@@ -112,6 +194,8 @@ int main(int argc, char **argv)
         TEST(threads_may_share_a_plan),
         TEST(each_thread_keeps_its_own_message),
         TEST(a_forked_child_runs_on_threads_too),
+        TEST(callers_share_the_librarys_threads),
+        TEST(an_application_may_supply_the_threads),
     };
     return RUN_TESTS(tests, argc, argv);
 }

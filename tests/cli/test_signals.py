@@ -103,3 +103,13 @@ def test_a_link_to_a_new_file_is_written_whole_or_not_at_all():
     assert os.listdir("out") == ["link.npy"]
     run(f"{KALDI} a.wav -o out/link.npy")
     assert np.load("out/target.npy").shape == (561, 23)
+
+
+def test_closed_standard_streams_are_not_taken_for_a_signal():
+    def status(words):
+        return subprocess.run(f"'{CLI}' {KALDI} {words}", shell=True, timeout=20).returncode
+
+    record("a.wav", 800_000, 8000)
+    assert status("- -o a.npy <&-") == 1
+    assert status("a.wav -o a.npy >&- 2>&-") == 0
+    assert np.load("a.npy").shape == (9998, 23)

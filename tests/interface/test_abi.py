@@ -45,13 +45,18 @@ def test_the_names_of_python_and_the_command_are_those_recorded(prefix):
     assert sorted(names - recorded) == [], "add these to names.txt"
 
 
-@pytest.mark.parametrize("headers", [None, HERE / "headers-0.1.0"], ids=["today's", "0.1.0"])
-@pytest.mark.parametrize("client", ["frozen_client.c", "frozen_structs.c"])
-def test_a_frozen_c_client(compile_c, client, headers):
-    """With the headers of 0.1.0, which are never edited, it stands for a binary of that time."""
+@pytest.mark.parametrize("with_todays_headers", [False, True])
+@pytest.mark.parametrize(
+    ("client", "release"),
+    [("frozen_client.c", "0.1.0"), ("frozen_structs.c", "0.1.0"), ("frozen_client_0_2.c", "0.2.0")],
+)
+def test_a_frozen_c_client(compile_c, client, release, with_todays_headers):
+    """With its release's headers, which are never edited, it stands for a binary of that time."""
+    headers = None if with_todays_headers else HERE / f"headers-{release}"
     assert abi.output(compile_c(HERE / client, headers)) == "ok\n"
 
 
-def test_the_frozen_python_client(tmp_path):
-    command = [sys.executable, "-Werror", HERE / "frozen_client.py"]
+@pytest.mark.parametrize("client", ["frozen_client.py", "frozen_client_0_2.py"])
+def test_a_frozen_python_client(client, tmp_path):
+    command = [sys.executable, "-Werror", HERE / client]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "ok\n"

@@ -32,7 +32,8 @@ SEARCHED = ["include", "acl/include", "src"]
 # System headers that have one home.
 HOMES = {
     r".*intrin\.h|arm_neon\.h": "src/cpu/simd",
-    r"omp\.h": "src/base/parallel.c",
+    r"omp\.h": "src/base/openmp.c",
+    r"windows\.h": "src/base/system.c",
     r"cuda\w*\.h": "src/cuda",
 }
 

@@ -1,8 +1,12 @@
 #include "support/arena.h"
 
 #include <stdlib.h>
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include "support/harness.h"
 #include "support/random.h"
@@ -62,6 +66,22 @@ void *arena_array(int64_t count, size_t size)
     return array;
 }
 
+/* Pages that cannot be touched until they are committed. */
+#ifdef _WIN32
+#define PAGE_BYTES 4096
+#define reserve(bytes) VirtualAlloc(NULL, bytes, MEM_RESERVE, PAGE_NOACCESS)
+#define commit(at, bytes) VirtualAlloc(at, bytes, MEM_COMMIT, PAGE_READWRITE)
+#define munmap(at, bytes) ((void)(bytes), VirtualFree(at, 0, MEM_RELEASE))
+#else
+#define PAGE_BYTES sysconf(_SC_PAGESIZE)
+#define commit(at, bytes) (mprotect(at, bytes, PROT_READ | PROT_WRITE) == 0)
+static void *reserve(size_t bytes)
+{
+    void *mapping = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapping == MAP_FAILED ? NULL : mapping;
+}
+#endif
+
 static void unmap(void *mapping, size_t size)
 {
     (void)munmap(mapping, size);
@@ -69,13 +89,13 @@ static void unmap(void *mapping, size_t size)
 
 void *arena_guarded(size_t bytes)
 {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t page = (size_t)PAGE_BYTES;
     const size_t usable = (bytes + page - 1) / page * page;
-    char *mapping = mmap(NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED)
+    char *mapping = reserve(usable + 2 * page);
+    if (!mapping)
         FAIL("cannot map %zu bytes", bytes);
     arena_defer(unmap, mapping, usable + 2 * page);
-    if (usable && mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) != 0)
+    if (usable && !commit(mapping + page, usable))
         FAIL("cannot commit %zu bytes", bytes);
     memset(mapping + page, POISON, usable);
     return mapping + page + (one_in(2) ? usable - bytes : 0);

@@ -2,10 +2,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "support/support.h"
+
+#ifdef __linux__
+
+#include <sys/resource.h>
+#include <unistd.h>
 
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes(void);
 
@@ -32,3 +35,13 @@ void cap_growth(size_t bytes)
     limit.rlim_cur = strtoull(pages, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) + bytes;
     assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
 }
+
+#else
+
+void cap_growth(size_t bytes)
+{
+    (void)bytes;
+    assert_ok(sqw_set_num_threads(1));
+}
+
+#endif

@@ -7,7 +7,8 @@
 enum { MEGABYTE = 1000000 };
 
 /* Until the arena is emptied, the address space may grow by `bytes`. A thread's stack would count,
- * so there is just one. Under a sanitizer, which stops if it cannot map memory, there is no cap. */
+ * so there is just one. There is a cap only on Linux, and not under a sanitizer, which stops if it
+ * cannot map memory. */
 void cap_growth(size_t bytes);
 
 #endif

@@ -6,6 +6,12 @@
 
 #include "audio/ffmpeg.h"
 
+#ifdef __APPLE__
+#define LIBRARY(name, version) FFMPEG_FOLDER "/lib" name "." AV_STRINGIFY(version) ".dylib"
+#else
+#define LIBRARY(name, version) "lib" name ".so." AV_STRINGIFY(version)
+#endif
+
 libav av;
 
 static char absence[512];
@@ -31,9 +37,9 @@ static void *find(void *library, const char *name)
 static void load(void)
 {
 #define FIND(name) *(void **)&av.name = find(library, #name);
-    void *library = open_library("libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR));
+    void *library = open_library(LIBRARY("avformat", LIBAVFORMAT_VERSION_MAJOR));
     LIBAVFORMAT_FUNCTIONS(FIND)
-    library = open_library("libswresample.so." AV_STRINGIFY(LIBSWRESAMPLE_VERSION_MAJOR));
+    library = open_library(LIBRARY("swresample", LIBSWRESAMPLE_VERSION_MAJOR));
     LIBSWRESAMPLE_FUNCTIONS(FIND)
     if (!*absence)
         av.av_log_set_level(AV_LOG_QUIET);

@@ -10,6 +10,7 @@ import torch
 from seqwave._ragged import Ragged
 from seqwave.torch import _framework as _framework
 from seqwave.torch import _routing as _routing
+from seqwave.torch import _threads
 from seqwave.torch._accelerate import accelerate
 from seqwave.torch._batches import collate, from_nested, to_nested
 from seqwave.torch._convolution import SequenceConv
@@ -17,6 +18,7 @@ from seqwave.torch._layers import SequenceConvTranspose, SequenceNorm
 from seqwave.torch._modules import Activation, Features, MirrorPad, Resample, SequencePool, Stft
 
 torch.serialization.add_safe_globals([Ragged])
+_threads.share()
 
 __all__ = [
     "Activation",

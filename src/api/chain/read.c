@@ -5,6 +5,7 @@
 
 #include "api/chain/format.h"
 #include "base/memory.h"
+#include "base/system.h"
 
 enum { MOST_ARRAY_RANK = 3 };
 
@@ -280,8 +281,8 @@ static sqw_status read_file(FILE *file, sqw_plan **plan)
 {
     char start[sizeof SQW_CHAIN_MAGIC] = "";
     (void)fread(start, 1, sizeof start, file);
-    const long size = ferror(file) || fseek(file, 0, SEEK_END) ? -1 : ftell(file);
-    if (size < 0 || fseek(file, 0, SEEK_SET))
+    const int64_t size = ferror(file) ? -1 : sqw_file_size(file);
+    if (size < 0)
         return sqw_invalid("%s", strerror(errno));
     SQW_TRY(check_start(start, size));
     char *bytes = sqw_alloc(size, 1);
@@ -299,7 +300,7 @@ sqw_status sqw_chain_load(const char *path, sqw_plan **plan)
     SQW_REQUIRE(plan);
     *plan = NULL;
     SQW_REQUIRE(path);
-    FILE *file = fopen(path, "rb");
+    FILE *file = sqw_open_file(path);
     const sqw_status status = file ? read_file(file, plan) : sqw_invalid("%s", strerror(errno));
     if (file)
         (void)fclose(file);
