@@ -33,7 +33,8 @@ def parameters(name: str, function: Callable[..., object]) -> Iterator[str]:
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
         if parameter.name != "self":
             place = f" at {position}" if parameter.kind == parameter.POSITIONAL_OR_KEYWORD else ""
-            yield f"{name}({parameter.replace(annotation=parameter.empty)}){place}"
+            text = str(parameter.replace(annotation=parameter.empty))
+            yield f"{name}({re.sub(r' at 0x[0-9a-f]+', '', text)}){place}"
 
 
 def members(cls: type) -> set[str]:
