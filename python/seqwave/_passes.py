@@ -75,9 +75,7 @@ def _run(
     if x.device == CPU:
         _core.run(plan, tensors, backward)
         return
-    if not x.framework.is_capturing(x.device):
-        _core.destroy_dropped_plans()
-    elif operator.constants is None:
+    if operator.constants is None and x.framework.is_capturing(x.device):
         _CAPTURED.add(plan)
     # The framework's allocator reuses freed memory in stream order, so the workspace, like any
     # other temporary, can be dropped as soon as the run is enqueued.

@@ -1,12 +1,9 @@
 """What the library runs on."""
 
-import os
 from typing import TypedDict
 
 from seqwave import _core
 from seqwave._options import integer
-
-_PROCESS = os.getpid()
 
 
 class Info(TypedDict):
@@ -43,8 +40,3 @@ def info() -> Info:
     return Info(
         version=_core.VERSION, isa=_core.get_isa(), threads=get_num_threads(), cuda=_core.HAS_CUDA
     )
-
-
-def was_forked() -> bool:
-    """Whether this process is a child of the one that imported seqwave."""
-    return os.getpid() != _PROCESS

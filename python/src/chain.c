@@ -57,27 +57,20 @@ static PyObject *describe_value(const sqw_value *value)
     return describe_scalar(value);
 }
 
-/* Takes over `item`. */
-static void append(PyObject **list, PyObject *item)
-{
-    if (!item || PyList_Append(*list, item))
-        Py_CLEAR(*list);
-    Py_XDECREF(item);
-}
-
 static PyObject *describe_steps(const sqw_plan *plan)
 {
     const sqw_operator_info *op = sqw_plan_operator(plan);
     PyObject *options = PyList_New(0), *steps = PyList_New(0);
     for (int i = 0; options && sqw_option_at(op, i); i++) {
         const char *key = sqw_option_at(op, i)->key;
-        append(&options, Py_BuildValue("sN", key, describe_value(sqw_plan_option(plan, key))));
+        append_or_clear(&options,
+                        Py_BuildValue("sN", key, describe_value(sqw_plan_option(plan, key))));
     }
     if (options && strcmp(op->name, "sum") == 0)
-        append(&options,
-               Py_BuildValue("sN", "scale", describe_value(sqw_plan_option(plan, "scale"))));
+        append_or_clear(
+            &options, Py_BuildValue("sN", "scale", describe_value(sqw_plan_option(plan, "scale"))));
     for (int i = 0; options && steps && sqw_chain_step(plan, i); i++)
-        append(&steps, describe_steps(sqw_chain_step(plan, i)));
+        append_or_clear(&steps, describe_steps(sqw_chain_step(plan, i)));
     return Py_BuildValue("sNN", op->name, options, steps);
 }
 

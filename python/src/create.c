@@ -137,7 +137,8 @@ PyObject *wrap_plan(sqw_status status, sqw_plan *plan)
 }
 
 /* Destroying a GPU's plan waits for the GPU, which would spoil a graph's capture, and the garbage
- * collector may run during one. So a dropped plan waits here until that is safe. */
+ * collector may run during one. So a dropped plan waits here until the next is made, which no
+ * capture allows either. */
 typedef struct gpu_plan {
     sqw_plan *plan;
     struct gpu_plan *next;
@@ -152,19 +153,20 @@ static void drop_gpu_plan(PyObject *capsule)
     dropped_plans = dropped;
 }
 
-static PyObject *destroy_dropped_plans(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+static void destroy_dropped_plans(void)
 {
     for (gpu_plan *dropped; (dropped = dropped_plans); PyMem_Free(dropped)) {
         dropped_plans = dropped->next;
         sqw_plan_destroy(dropped->plan);
     }
-    Py_RETURN_NONE;
 }
 
 static PyObject *new_plan(const char *name, const sqw_value *values, int count, sqw_device device)
 {
     sqw_plan *plan = NULL;
     sqw_status status;
+    if (device.kind != SQW_CPU)
+        destroy_dropped_plans();
     WITHOUT_GIL(status, sqw_plan_create(name, values, count, device, &plan));
     PyObject *capsule = wrap_plan(status, plan);
     if (!capsule || device.kind == SQW_CPU)
@@ -212,6 +214,5 @@ static PyObject *create(PyObject *Py_UNUSED(module), PyObject *args)
 PyMethodDef create_functions[] = {
     {"operators", operators, METH_NOARGS, NULL},
     {"create", create, METH_VARARGS, NULL},
-    {"destroy_dropped_plans", destroy_dropped_plans, METH_NOARGS, NULL},
     {0},
 };

@@ -7,7 +7,10 @@ static struct {
     int (*thread_num)(void), (*max_threads)(void);
 } openmp;
 
+static bool was_forked;
+
 typedef struct region {
+    int threads;
     sqw_work *work;
     void *argument;
 } region;
@@ -18,9 +21,20 @@ static void enter_region(void *data)
     entered->work(entered->argument, openmp.thread_num());
 }
 
+static void open_region(void *data)
+{
+    openmp.parallel(enter_region, data, (unsigned)((const region *)data)->threads, 0);
+}
+
+/* A forked child would wait for ever for its parent's threads, but a nested region starts new ones.
+ */
 static void run(void *Py_UNUSED(context), int threads, sqw_work *work, void *argument)
 {
-    openmp.parallel(enter_region, &(region){work, argument}, (unsigned)threads, 0);
+    region opened = {threads, work, argument};
+    if (was_forked)
+        openmp.parallel(open_region, &opened, 1, 0);
+    else
+        open_region(&opened);
 }
 
 static int default_threads(void *Py_UNUSED(context))
@@ -38,13 +52,14 @@ static PyObject *borrow_threads(PyObject *Py_UNUSED(module), PyObject *args)
     return none_or_raise(sqw_set_thread_pool(&borrowed));
 }
 
-static PyObject *use_own_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+static PyObject *note_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
-    return none_or_raise(sqw_set_thread_pool(NULL));
+    was_forked = true;
+    Py_RETURN_NONE;
 }
 
 PyMethodDef thread_functions[] = {
     {"borrow_threads", borrow_threads, METH_VARARGS, NULL},
-    {"use_own_threads", use_own_threads, METH_NOARGS, NULL},
+    {"note_fork", note_fork, METH_NOARGS, NULL},
     {0},
 };

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/threads.h"
@@ -17,7 +19,8 @@ static int (*pause_resources)(omp_pause_resource_t kind);
 
 static void release_pool(void)
 {
-    (void)pause_resources(omp_pause_soft);
+    if (!pool_is_orphaned)
+        (void)pause_resources(omp_pause_soft);
 }
 
 static void note_orphaned_pool(void)
@@ -31,11 +34,28 @@ static void *library_of(const void *symbol)
     return symbol && dladdr(symbol, &info) ? info.dli_fbase : NULL;
 }
 
+/* Whether the process is a fork that has not called exec, as Linux tells it. */
+static bool was_forked(void)
+{
+    enum { FIELDS_BEFORE_FLAGS = 6, PF_FORKNOEXEC = 0x40 };
+    char text[256] = "";
+    FILE *file = fopen("/proc/self/stat", "re");
+    if (file) {
+        text[fread(text, 1, sizeof text - 1, file)] = '\0';
+        (void)fclose(file);
+    }
+    const char *at = strrchr(text, ')');
+    for (int i = 0; at && i <= FIELDS_BEFORE_FLAGS; i++)
+        at = strchr(at + 1, ' ');
+    return at && strtoul(at, NULL, 10) & PF_FORKNOEXEC;
+}
+
 /* The pool may be another library's doing, so this runs at load. A libgomp before GCC 9, which
  * torch 2.6 brings, cannot release its pool, so the function is looked up and not linked. It must
  * come from the runtime that runs our regions, since a process may hold several. */
 __attribute__((constructor)) static void watch_forks(void)
 {
+    pool_is_orphaned = was_forked();
     void *pause = dlsym(RTLD_DEFAULT, "omp_pause_resource_all");
     if (pause && library_of(pause) == library_of(dlsym(RTLD_DEFAULT, "GOMP_parallel"))) {
         memcpy((void *)&pause_resources, (void *)&pause, sizeof pause);

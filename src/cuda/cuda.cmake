@@ -57,8 +57,11 @@ endfunction()
 
 if(SEQWAVE_CUDA_EMULATION)
   include(${PROJECT_SOURCE_DIR}/tests/cuda/emulator/emulator.cmake)
-elseif(SEQWAVE_CUDA STREQUAL "OFF" OR (SEQWAVE_CUDA STREQUAL "AUTO" AND CMAKE_CROSSCOMPILING))
+elseif(SEQWAVE_CUDA STREQUAL "OFF"
+       OR (SEQWAVE_CUDA STREQUAL "AUTO" AND (CMAKE_CROSSCOMPILING OR WIN32)))
   return()
+elseif(WIN32)
+  message(FATAL_ERROR "SEQWAVE_CUDA is ON, but the CUDA back end builds only on Linux")
 else()
   find_package(CUDAToolkit 12 QUIET)
   if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cudart_static)

@@ -1,4 +1,4 @@
-"""Runs threaded work in each of the named packages in turn, twice, and then seqwave in a child."""
+"""Runs threaded work in each named package in turn, twice, and seqwave in forked children."""
 
 import ctypes
 import os
@@ -48,14 +48,23 @@ def mkl():
     assert np.allclose(product, MATRIX @ MATRIX)
 
 
+def in_a_child(work):
+    if not (child := os.fork()):
+        signal.alarm(60)
+        work()
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def follow_torchs_limit():
+    seqwave()
+    sys.modules["seqwave"].set_num_threads(0)
+    sys.modules["torch"].set_num_threads(1)
+    assert sys.modules["seqwave"].get_num_threads() == 1
+
+
 for name in 2 * sys.argv[1:]:
     globals()[name]()
-sys.modules["seqwave"].set_num_threads(0)
-sys.modules["torch"].set_num_threads(1)
-assert sys.modules["seqwave"].get_num_threads() == 1  # since it runs on torch's threads
-if not (child := os.fork()):
-    signal.alarm(60)
-    seqwave()
-    os._exit(0)
-assert os.waitpid(child, 0)[1] == 0
-seqwave()
+    in_a_child(seqwave)
+in_a_child(follow_torchs_limit)
+follow_torchs_limit()

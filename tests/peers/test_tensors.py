@@ -133,6 +133,19 @@ def test_fork_with_torch_loaded(imports):
     assert run_python(source + FORK_AFTER_THREADS).splitlines() == ["0 True"] * 2
 
 
+@pytest.mark.parametrize("imports", ["seqwave as sw", "seqwave as sw, seqwave.torch"])
+def test_a_forked_child_may_be_the_first_to_import_seqwave(imports):
+    source = f"""import os, signal, torch
+torch.set_num_threads(2)
+torch.ones(10**6).exp()
+if os.fork():
+    raise SystemExit(os.wait()[1] != 0)
+signal.alarm(120)
+import {imports}
+"""
+    assert run_python(source + FORK_AFTER_THREADS).splitlines() == ["0 True"] * 2
+
+
 def test_a_tensor_that_starts_at_an_odd_byte():
     """As one that is mapped from a safetensors file may."""
     weight = torch.randn(3, 4, 5)
