@@ -73,7 +73,7 @@ void json_end(buffer *text)
 
 static bool skip(const char **at, char token)
 {
-    *at += strspn(*at, " \t\r");
+    *at += strspn(*at, " \t\r\n");
     if (**at != token)
         return false;
     ++*at;

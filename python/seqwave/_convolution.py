@@ -85,7 +85,7 @@ class SequenceConv(Plan):
         defaults. The plan takes `[T, K]` where the module takes `[K, T]`, and does not train.
 
         A module is called on a small input in evaluation mode, to see the weight that its hooks
-        or parametrizations compute. One that does more than convolve is refused.
+        or parametrizations compute. One that does more than convolve gets a warning.
 
         >>> weight = np.array([[[1.0, 10.0, 100.0]]])
         >>> SequenceConv.from_conv1d(weight, padding=1)(np.ones((3, 1))).ravel().tolist()
@@ -134,6 +134,9 @@ class Conv1d(NamedTuple):
             return probe_conv1d(conv)
         if not hasattr(conv, "weight"):
             return cls(conv)
+        name = getattr(conv, "original_name", type(conv).__name__)  # a scripted layer's own
+        if getattr(conv, "transposed", False) or "Transpose" in name:
+            raise TypeError(f"conv is a {name}, but must be a Conv1d; use SequenceConvTranspose")
         _check_rank(adopt("weight", conv.weight)[1])
         # Of all other layers, only a scripted Conv1d is known to do what its attributes say.
         scripted = getattr(conv, "original_name", None) == "Conv1d" and hasattr(conv, "stride")

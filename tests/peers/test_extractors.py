@@ -196,9 +196,8 @@ def test_long_clips():
 def test_dither_of_each_frame_has_the_extractors_level_and_is_new_in_each_call():
     extractor = make("Speech2Text", dither=3, do_ceptral_normalize=False)
     stand_in, silence = accelerate(extractor), np.zeros(160000, np.float32)
-    expected, first, second = (
-        run(each, silence).input_features[0] for each in (extractor, stand_in, stand_in)
-    )
+    expected, first = (run(each, silence).input_features[0] for each in (extractor, stand_in))
+    second = stand_in(silence, sampling_rate=16000).input_features[0]
     np.testing.assert_allclose(first.mean(0), expected.mean(0), atol=0.3)
     assert abs(first.mean() - expected.mean()) < 0.03 and abs(first - second).mean() > 0.1
 

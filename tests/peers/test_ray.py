@@ -73,7 +73,10 @@ def against_the_command(plan, channel=None, folder="in", tolerance=0):
         assert bool(row["warning"]) == ("warning" in line), (row, line)
         assert [row[key] for key in COUNTS] == [line.get(key) for key in COUNTS], (row, line)
         if row["error"]:
-            assert row["error"].split()[:3] == line["error"].lstrip("-").split()[:3], (row, line)
+            causes = [row["error"].split()[:3]]
+            if row["error"].endswith("or is damaged"):  # PyAV cannot tell these two apart
+                causes.append(["it", "is", "truncated"])
+            assert line["error"].lstrip("-").split()[:3] in causes, (row, line)
             assert len(clip) == 0
             continue
         expected = np.load(f"out/{line['output']}")
@@ -299,7 +302,7 @@ def test_a_corpus_of_the_first_release_keeps_loading():
     assert corpus.plan.settings == json.loads(index)["settings"]
     rows, clips = corpus.read()
     expected = Batch.from_arrow(extract(put({"a": audio(800)}), corpus.plan))
-    assert rows.to_pylist() == expected.rows.to_pylist()
+    assert rows.to_pylist() == expected.rows.drop_columns("warning").to_pylist()
     np.testing.assert_allclose(clips[0], expected.features[0], atol=1e-4)
 
 

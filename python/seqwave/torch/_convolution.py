@@ -116,6 +116,7 @@ class SequenceConv(torch.nn.Module):
 
         A weight that the original computes, as with `weight_norm`, becomes a plain parameter.
         """
+        conv = getattr(conv, "_orig_mod", conv)  # of torch.compile
         if not isinstance(conv, torch.nn.Conv1d):
             raise TypeError(f"conv is of type {type(conv).__name__}, but must be a Conv1d")
         found = probe_conv1d(conv)

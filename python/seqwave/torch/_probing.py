@@ -127,7 +127,9 @@ def _observe(conv: Any, x: Array) -> Any:
     if len(recorder.calls) != 1:
         raise _NotPlain(conv, f"calls {recorder.function.__name__} {len(recorder.calls)} times")
     call = recorder.calls[0]
-    if result is not call.output or result._version != call.output_version:
+    # A backward hook returns a view of the result.
+    is_same = isinstance(result, torch.Tensor) and result.is_set_to(call.output)
+    if not is_same or result._version != call.output_version:
         raise _NotPlain(conv, "changes the convolution's result", call.arguments)
     # With any other mode than zeros, the layer pads first and then convolves without padding.
     pads, mode = conv._reversed_padding_repeated_twice, conv.padding_mode

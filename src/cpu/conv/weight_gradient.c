@@ -235,6 +235,7 @@ void sqw_sum_weight_gradient(const sqw_job *job, sqw_weight_gradient task, const
     work.io = io;
     work.gemm.params.bias = io->zeros;
     work.sums.data = shared;
+    SQW_CLEAR_FENCES(shared, work.splits * work.sums.row_stride);
     for (int64_t split = 0; split < work.splits; split++)
         memset(sqw_submatrix(work.sums, split, 0).data, 0, (size_t)work.row_bytes);
     if (!io->output->rows) {
