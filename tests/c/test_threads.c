@@ -9,6 +9,14 @@
 #include "support/spectral.h"
 #include "support/support.h"
 
+#ifdef _WIN32
+#define CANNOT_FORK
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer) /* which lets the child start no thread */
+#define CANNOT_FORK
+#endif
+#endif
+
 enum { CALLERS = 4 };
 
 /* The arena and the checks are for the main thread alone. */
@@ -89,7 +97,7 @@ static void each_thread_keeps_its_own_message(void **state)
 static void a_forked_child_runs_on_threads_too(void **state)
 {
     (void)state;
-#ifdef _WIN32
+#ifdef CANNOT_FORK
     skip();
 #else
     require_cpu();
