@@ -18,7 +18,7 @@ Job = tuple[Path, list[str]]
 OTHER_FLAGS = [
     "-std=c11",
     f"-I{ROOT}/include",
-    f"-I{ROOT}/acl/include",
+    *(f"-I{ROOT}/{folder}" for folder in ("acl/include", "cli", "src")),
     "-DPy_LIMITED_API=0x030B0000",
     f"-isystem{sysconfig.get_path('include')}",
 ]

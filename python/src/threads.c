@@ -7,10 +7,7 @@ static struct {
     int (*thread_num)(void), (*max_threads)(void);
 } openmp;
 
-static bool was_forked;
-
 typedef struct region {
-    int threads;
     sqw_work *work;
     void *argument;
 } region;
@@ -21,20 +18,9 @@ static void enter_region(void *data)
     entered->work(entered->argument, openmp.thread_num());
 }
 
-static void open_region(void *data)
-{
-    openmp.parallel(enter_region, data, (unsigned)((const region *)data)->threads, 0);
-}
-
-/* A forked child would wait for ever for its parent's threads, but a nested region starts new ones.
- */
 static void run(void *Py_UNUSED(context), int threads, sqw_work *work, void *argument)
 {
-    region opened = {threads, work, argument};
-    if (was_forked)
-        openmp.parallel(open_region, &opened, 1, 0);
-    else
-        open_region(&opened);
+    openmp.parallel(enter_region, &(region){work, argument}, (unsigned)threads, 0);
 }
 
 static int default_threads(void *Py_UNUSED(context))
@@ -42,19 +28,21 @@ static int default_threads(void *Py_UNUSED(context))
     return openmp.max_threads();
 }
 
+static sqw_thread_pool borrowed = {sizeof borrowed, run, default_threads, NULL};
+
 /* Takes the addresses of GOMP_parallel, omp_get_thread_num and omp_get_max_threads. */
 static PyObject *borrow_threads(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    static const sqw_thread_pool borrowed = {sizeof borrowed, run, default_threads, NULL};
     if (!PyArg_ParseTuple(args, "O&O&O&", to_address, &openmp.parallel, to_address,
                           &openmp.thread_num, to_address, &openmp.max_threads))
         return NULL;
     return none_or_raise(sqw_set_thread_pool(&borrowed));
 }
 
+/* A forked child would wait for ever for those threads, so it takes only their number. */
 static PyObject *note_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
-    was_forked = true;
+    borrowed.run = NULL;
     Py_RETURN_NONE;
 }
 

@@ -34,6 +34,7 @@ int sqw_get_num_threads(void)
 {
     const int limit = atomic_load(&thread_limit);
     const sqw_thread_pool *pool = atomic_load(&current_pool);
+    pool = pool->default_threads ? pool : &sqw_own_threads;
     return limit ? limit : (int)sqw_clamp(pool->default_threads(pool->context), 1, default_limit);
 }
 
@@ -41,8 +42,6 @@ sqw_status sqw_set_thread_pool(const sqw_thread_pool *pool)
 {
     if (pool && pool->size != sizeof *pool)
         return sqw_invalid("pool.size is %zu, but must be %zu", pool->size, sizeof *pool);
-    if (pool && !(pool->run && pool->default_threads))
-        return sqw_invalid("pool.%s is NULL", pool->run ? "default_threads" : "run");
     atomic_store(&current_pool, pool ? pool : &sqw_own_threads);
     return SQW_OK;
 }
@@ -91,6 +90,7 @@ __attribute__((noinline)) static void run_team(int threads, int64_t count, int64
     for (int owner = 0; owner < threads; owner++)
         atomic_init(&t.next[owner], owner * t.share);
     const sqw_thread_pool *pool = atomic_load(&current_pool);
+    pool = pool->run ? pool : &sqw_own_threads;
     pool->run(pool->context, threads, work_in_team, &t);
 }
 

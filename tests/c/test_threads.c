@@ -190,8 +190,10 @@ static void an_application_may_supply_the_threads(void **state)
     assert_int_equal(asked, 3);
     assert_same_bits(args.output, expected);
 
-    pool.run = NULL;
-    assert_refused(sqw_set_thread_pool(&pool), SQW_INVALID_VALUE, "pool.run");
+    pool = (sqw_thread_pool){.size = sizeof pool};
+    assert_ok(sqw_set_thread_pool(&pool));
+    assert_same_bits(run_forward(plan, clip, CONTIGUOUS), expected);
+    assert_ok(sqw_set_thread_pool(NULL));
     pool.size = 0;
     assert_refused(sqw_set_thread_pool(&pool), SQW_INVALID_VALUE, "pool.size");
 }

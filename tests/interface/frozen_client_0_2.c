@@ -109,7 +109,7 @@ static sqw_plan *a_saved_residual(sqw_plan *step)
 static void a_pool_of_streams(const sqw_plan *residual)
 {
     sqw_stream_pool *pool;
-    float results[3];
+    float results[3] = {0};
     int64_t offsets[3], rows;
     const sqw_tensor chunks =
         sqw_ragged(sqw_matrix(ramp, SQW_FLOAT32, 3, 1), 2, (int64_t[]){0, 0, 3});

@@ -257,7 +257,7 @@ def under_autocast(model, x):
         (upsampling, lambda m, x: m(x, [2 * ROWS + 1])),
         (upsampling, under_autocast),
         (upsampling, lambda m, x: torch.compile(m, backend="aot_eager", fullgraph=True)(x)),
-        (upsampling, lambda m, x: torch.export.export(m, (x,)).module()(x)),
+        (upsampling, lambda m, x: torch.export.export(nn.Sequential(m), (x,)).module()(x)),
         (lambda: layer(kernel_size=1), lambda m, x: m(x)),
         (lambda: nn.Conv1d(1, 64, 7), lambda m, x: m(x.reshape(1, 1, -1))),
         (lambda: layer(padding=1, padding_mode="circular"), lambda m, x: m(x)),
@@ -336,7 +336,8 @@ def test_the_input_may_change_where_torch_saves_a_padded_copy(runs):
 
 def test_a_transposed_layer_alone_is_exported_and_replicated():
     (ours, theirs), x = twins(upsampling), clip(1)
-    assert torch.equal(torch.export.export(ours, (x,)).module()(x), theirs(x))
+    if torch.__version__ >= "2.7":  # 2.6 exports it only as part of a model
+        assert torch.equal(torch.export.export(ours, (x,)).module()(x), theirs(x))
     replica = ours._replicate_for_data_parallel()
     replica.weight, replica.bias = 0 * ours.weight, None
     assert not replica(x).any()

@@ -26,7 +26,8 @@ SQW_API int sqw_get_num_threads(void);
 /* An application's own threads. `run` calls work(argument, i) for each i below `threads`, in any
  * order and on any threads, and returns when those calls have returned. The calls share one job and
  * never wait for each other, so `run` may leave out all but one. Several callers may be in `run` at
- * once. `default_threads` takes the place of OMP_NUM_THREADS and the number of cores. */
+ * once. `default_threads` takes the place of OMP_NUM_THREADS and the number of cores. Either may
+ * be NULL, for the library's own. */
 typedef void sqw_work(void *argument, int thread);
 typedef struct sqw_thread_pool {
     size_t size; /* sizeof(sqw_thread_pool) */
