@@ -25,6 +25,7 @@ void ffmpeg_close(ffmpeg *self)
     (void)self;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the real decoder writes to them
 bool ffmpeg_read(ffmpeg *self, float *frames, int64_t capacity, int64_t *count)
 {
     (void)self, (void)frames, (void)capacity;
