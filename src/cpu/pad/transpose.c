@@ -5,7 +5,12 @@
 
 #include "cpu/pad/copy.h"
 
-enum { VECTOR = 16, TILE_ROWS = 64, TILE_ROW_BYTES = 256, TILE_BYTES = TILE_ROWS * TILE_ROW_BYTES };
+enum {
+    VECTOR = 16,
+    TILE_ROWS = 128,
+    TILE_ROW_BYTES = 256,
+    TILE_BYTES = TILE_ROWS * TILE_ROW_BYTES
+};
 
 /* The target's rows run along `cells`. */
 typedef struct tile {
