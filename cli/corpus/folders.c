@@ -36,9 +36,12 @@ bool has_extension_among(const char *name, const char *extensions)
 {
     const char *dot = strrchr(name, '.');
     const size_t length = dot ? strlen(dot + 1) : 0;
-    for (const char *at = extensions; length && at; at = strchr(at, ','), at += at != NULL)
-        if (strcspn(at, ",") == length && strncasecmp(at, dot + 1, length) == 0)
+    for (const char *at = extensions; length && *at; at += strspn(at, ",")) {
+        const size_t listed = strcspn(at, ",");
+        if (listed == length && strncasecmp(at, dot + 1, length) == 0)
             return true;
+        at += listed;
+    }
     return false;
 }
 

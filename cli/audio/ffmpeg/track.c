@@ -118,7 +118,10 @@ static bool open_codec(track *self)
         !(av.avcodec_descriptor_get(id)->props & AV_CODEC_PROP_LOSSY) || id == AV_CODEC_ID_WAVPACK;
     if (self->lossless)
         self->codec->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
-    return av_succeeded(av.avcodec_open2(self->codec, decoder, NULL), "it cannot be decoded");
+    char what[80];
+    snprintf(what, sizeof what, "it cannot be decoded as %d channels at %d Hz",
+             CHANNELS_OF(self->codec), self->codec->sample_rate);
+    return av_succeeded(av.avcodec_open2(self->codec, decoder, NULL), what);
 }
 
 bool track_open(track *self, source *bytes)
