@@ -14,22 +14,16 @@ typedef enum role { PATH, ID, OFFSET, DURATION, START, ROLES } role;
 
 static const char *const role_names[ROLES] = {"path", "id", "offset", "duration", "start"};
 
-/* The entry of `names`, which ends with NULL, or NULL. */
-static const char *among(const char *name, const char *const *names)
+/* Whether a column's name, up to any of `separators`, is one of `words`, which end with NULL. */
+static bool is_named(const char *column, const char *separators, const char *const *words)
 {
-    while (*names && strcasecmp(name, *names) != 0)
-        names++;
-    return *names;
-}
-
-/* Whether a column's name is one of `words`, alone or before a unit, as in start_sec or end (s). */
-static bool is_named(const char *column, const char *const *words)
-{
-    const size_t length = strcspn(column, "_ (");
+    const size_t length = strcspn(column, separators);
     while (*words && (strlen(*words) != length || strncasecmp(column, *words, length) != 0))
         words++;
     return *words;
 }
+
+#define BEFORE_A_UNIT "_ (" /* as in start_sec or end (s) */
 
 static bool has_role(const char *column, role wanted, const list_options *options)
 {
@@ -37,9 +31,9 @@ static bool has_role(const char *column, role wanted, const list_options *option
     const char *const chosen[ROLES] = {[PATH] = options->path_column, [ID] = options->id_column};
     static const char *const starts[] = {"start", "begin", NULL};
     if (wanted == START)
-        return is_named(column, starts);
+        return is_named(column, BEFORE_A_UNIT, starts);
     if (wanted == PATH && !chosen[PATH])
-        return among(column, paths);
+        return is_named(column, "", paths);
     return strcasecmp(column, chosen[wanted] ? chosen[wanted] : role_names[wanted]) == 0;
 }
 
@@ -54,7 +48,7 @@ static bool take_column(columns *found, const char *name, size_t index, size_t l
 {
     /* Corpora give these in seconds, milliseconds or samples, so they cannot be trusted. */
     static const char *const ends[] = {"end", "stop", NULL};
-    if (!*parsed->unread_column && is_named(name, ends))
+    if (!*parsed->unread_column && is_named(name, BEFORE_A_UNIT, ends))
         (void)snprintf(parsed->unread_column, sizeof parsed->unread_column, "%s", name);
     for (role each = PATH; each < ROLES; each++) {
         if (!has_role(name, each, options) || (each == START && found->names[START]))
